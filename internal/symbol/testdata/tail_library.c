@@ -1,0 +1,3 @@
+#include "recorder.h"
+
+void namesake(int id) { MPI_Barrier(id); }
