@@ -1,0 +1,171 @@
+package probe
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// compileFlags build the probe. The unwinder is linked in because the system's copy would displace
+// one that the MPI library ships; "defs" makes a missing symbol fail here, and not in a job.
+var compileFlags = []string{
+	"-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-fno-plt",
+	"-fasynchronous-unwind-tables", "-fno-stack-protector", "-static-libgcc", "-Wl,-z,defs", "-Wl,-z,nodelete",
+}
+
+// ErrNoCompiler is returned when the probe has to be built and cannot be.
+var ErrNoCompiler = errors.New("no C compiler (gcc, cc or clang) is on PATH to build the probe with. " +
+	"Install or load one, or run `rankscope doctor` once on a machine that has one and shares your home folder")
+
+// Compiler finds the C compiler. gcc comes before cc, which on Cray systems links MPI into everything.
+func Compiler() (string, error) {
+	for _, name := range []string{"gcc", "cc", "clang"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", ErrNoCompiler
+}
+
+// Library returns the path of the built probe. If it has to be compiled first, building is called.
+func Library(building func()) (string, error) {
+	name, err := libraryName()
+	if err != nil {
+		return "", err
+	}
+	var problems []error
+	for _, dir := range cacheDirs() {
+		if err := ensurePrivate(dir); err != nil {
+			problems = append(problems, err)
+			continue
+		}
+		path := filepath.Join(dir, name)
+		if exists(path) {
+			return path, nil
+		}
+		err := buildOnce(path, building)
+		if _, unwritable := errors.AsType[*os.PathError](err); !unwritable {
+			return path, err
+		}
+		problems = append(problems, err)
+	}
+	return "", fmt.Errorf("no folder can hold the probe (%w). Set XDG_CACHE_HOME to one that you can write to", problems[0])
+}
+
+// libraryName changes with the sources, and with the system: machines of different ages may share a home folder.
+func libraryName() (string, error) {
+	files, err := sources()
+	if err != nil {
+		return "", err
+	}
+	digest := sha256.New()
+	system, _ := os.ReadFile("/etc/os-release")
+	fmt.Fprintln(digest, runtime.GOARCH, compileFlags, string(system))
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(digest, "%s %d %s", name, len(files[name]), files[name])
+	}
+	return fmt.Sprintf("probe-%x.so", digest.Sum(nil)[:8]), nil
+}
+
+func cacheDirs() []string {
+	if cache, err := os.UserCacheDir(); err == nil {
+		return []string{filepath.Join(cache, "rankscope"), tempDirName()}
+	}
+	return []string{tempDirName()}
+}
+
+func tempDirName() string {
+	dir, _ := filepath.Abs(os.TempDir())
+	return filepath.Join(dir, fmt.Sprintf("rankscope-%d", os.Geteuid()))
+}
+
+// TempDir returns a folder on this host that only this user can write to.
+func TempDir() (string, error) { return tempDirName(), ensurePrivate(tempDirName()) }
+
+// ensurePrivate guards the code that gets loaded into the user's job from other users of the machine.
+func ensurePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	for _, stat := range []func(string) (os.FileInfo, error){os.Lstat, os.Stat} {
+		info, err := stat(dir)
+		if err != nil {
+			return err
+		}
+		if int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.IsDir() && info.Mode()&0o022 != 0 {
+			return fmt.Errorf("other users can write to %s", dir)
+		}
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0
+}
+
+// buildOnce lets one of many ranks compile while the others wait. Where locks do not work they all
+// compile, which is only slower.
+func buildOnce(path string, building func()) error {
+	compiler, err := Compiler()
+	if err != nil {
+		return err
+	}
+	lock, err := os.OpenFile(filepath.Join(filepath.Dir(path), "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
+	if exists(path) {
+		return nil
+	}
+	building()
+	return compile(compiler, path)
+}
+
+func compile(compiler, path string) error {
+	dir, err := os.MkdirTemp(filepath.Dir(path), "build-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := WriteSources(dir); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	args := slices.Clone(compileFlags)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".c" {
+			args = append(args, entry.Name())
+		}
+	}
+	command := exec.Command(compiler, append(args, "-o", "probe.so", "-ldl", "-lpthread")...)
+	command.Dir = dir
+	if output, err := command.CombinedOutput(); err != nil {
+		first, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
+		return fmt.Errorf("%s cannot build the probe (%v: %s). It needs gcc or clang with the C library's headers",
+			compiler, err, first)
+	}
+	// Half a library, left by a power cut, would crash every process that loads it.
+	built, err := os.Open(filepath.Join(dir, "probe.so"))
+	if err != nil {
+		return err
+	}
+	defer built.Close()
+	if err := built.Sync(); err != nil {
+		return err
+	}
+	return os.Rename(built.Name(), path)
+}

@@ -1,0 +1,73 @@
+// What differs between the three binary interfaces of MPI. A test holds these to each installed mpi.h.
+#pragma once
+
+#include <stdint.h>
+
+enum family { FAMILY_OPEN_MPI, FAMILY_MPICH, FAMILY_STANDARD };
+
+enum { ABI_UNDEFINED = -32766, ABI_MAX_VERSION_STRING = 8192, ABI_MAX_STATUS_SIZE = 32 };
+
+// A predefined handle is the address of a symbol in Open MPI, and a number in the others.
+struct predefined {
+  intptr_t value;
+  const char *symbol;
+};
+
+struct abi {
+  int handle_size;  // of all handles but MPI_File, which is always a pointer
+  int status_size, source_offset, error_offset;
+  intptr_t in_place, status_ignore;
+  int proc_null, root, cart, graph, thread_multiple, err_in_status;
+  struct predefined comm_world, comm_null, byte, no_op;
+};
+
+static const struct abi abi_constants[] = {
+    [FAMILY_OPEN_MPI] = {.handle_size = 8,
+                         .status_size = 24,
+                         .source_offset = 0,
+                         .error_offset = 8,
+                         .in_place = 1,
+                         .status_ignore = 0,
+                         .proc_null = -2,
+                         .root = -4,
+                         .cart = 1,
+                         .graph = 2,
+                         .thread_multiple = 3,
+                         .err_in_status = 18,
+                         .comm_world = {.symbol = "ompi_mpi_comm_world"},
+                         .comm_null = {.symbol = "ompi_mpi_comm_null"},
+                         .byte = {.symbol = "ompi_mpi_byte"},
+                         .no_op = {.symbol = "ompi_mpi_op_no_op"}},
+    [FAMILY_MPICH] = {.handle_size = 4,
+                      .status_size = 20,
+                      .source_offset = 8,
+                      .error_offset = 16,
+                      .in_place = -1,
+                      .status_ignore = 1,
+                      .proc_null = -1,
+                      .root = -3,
+                      .cart = 2,
+                      .graph = 1,
+                      .thread_multiple = 3,
+                      .err_in_status = 17,
+                      .comm_world = {.value = 0x44000000},
+                      .comm_null = {.value = 0x04000000},
+                      .byte = {.value = 0x4c00010d},
+                      .no_op = {.value = 0x5800000e}},
+    [FAMILY_STANDARD] = {.handle_size = 8,
+                         .status_size = 32,
+                         .source_offset = 0,
+                         .error_offset = 8,
+                         .in_place = 1,
+                         .status_ignore = 0,
+                         .proc_null = -3,
+                         .root = -4,
+                         .cart = 211,
+                         .graph = 212,
+                         .thread_multiple = 4096,
+                         .err_in_status = 19,
+                         .comm_world = {.value = 0x101},
+                         .comm_null = {.value = 0x100},
+                         .byte = {.value = 0x247},
+                         .no_op = {.value = 0x3d}},
+};

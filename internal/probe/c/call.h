@@ -1,0 +1,115 @@
+// The steps that every handler takes: see whether the call is the program's own, count it, time it, pass it on.
+#pragma once
+
+#include "abi.h"
+#include "clock.h"
+#include "function.h"
+#include "site.h"
+#include "thread.h"
+
+#pragma GCC visibility push(hidden)
+
+enum state { STATE_OFF, STATE_ON, STATE_PAUSED };
+extern int probe_state;
+
+// The call to which bytes are booked. Its function is NO_FUNCTION if it was made during a pause.
+struct origin {
+  uint64_t site;
+  uint16_t function;
+};
+
+struct call {
+  struct thread *thread;
+  struct record *counter;
+  struct origin origin;
+  uint64_t ticks;
+  int saved_errno;
+};
+
+// These read an argument by its role, from the handler's `function` and `args`.
+#define HAS(role) (function->at[ROLE_##role] != 0)
+#define ARG(role) args[function->at[ROLE_##role]]
+#define INT_ARG(role) ((int)ARG(role))
+#define HANDLE_ARG(role) (ARG(role) & mpi.handle_mask)
+#define POINTER_ARG(role) ((void *)ARG(role))
+
+// Calls the real function, for a call that is not recorded.
+int pass_on(const struct function *function, enum spelling spelling, const word *args);
+
+INLINE int invoke(const struct function *function, enum spelling spelling, const word *a) {
+  void *next = function->next[spelling];
+  INVOKE_BY_ARITY(function->arity, next, a);
+}
+
+// Libraries call their own MPI functions, by either spelling. Such a call lies deeper in the stack than the one
+// in progress. An error handler may have left that one by longjmp or an exception, though, which shows in the
+// stack: we are no deeper, or its return address has been overwritten.
+INLINE bool is_nested(const word *frame) {
+  if (LIKELY(!self.frame) || frame >= self.frame) return false;
+#if defined(__x86_64__)
+  return self.frame[-1] == self.return_address;
+#else
+  return true;
+#endif
+}
+
+INLINE void guard(const word *frame, word return_address) {
+  self.frame = frame;
+  self.return_address = return_address;
+}
+
+// False if the call is only to be passed on.
+INLINE bool enter(struct call *call, const struct function *function, const word *frame, word return_address) {
+  int state = LOAD(probe_state);
+  if (UNLIKELY(state == STATE_OFF || is_nested(frame))) return false;
+  struct thread *thread = self.thread;
+  if (UNLIKELY(!thread) && !(thread = thread_adopt())) return false;
+  guard(frame, return_address);
+  call->thread = thread;
+  if (LIKELY(state == STATE_ON)) {
+    call->counter = site_counter(thread, function->id, frame, return_address);
+    call->origin = (struct origin){call->counter->site, function->id};
+  } else {
+    call->counter = &thread->discard;
+    call->origin = (struct origin){SITE_FOLDED, NO_FUNCTION};
+  }
+  return true;
+}
+
+INLINE uint64_t start_clock(struct call *call) {
+  struct record *position = call->thread->position;
+  call->counter->count++;
+  position->site = call->origin.site;
+  position->tag = tag_of(KIND_THREAD, call->origin.function);
+  return position->count = clock_tick();
+}
+
+INLINE void stop_clock(struct call *call, uint64_t start) {
+  uint64_t now = clock_tick();
+  call->ticks = now - start;
+  call->counter->amount += call->ticks;
+  call->thread->position->amount = now;
+  call->saved_errno = *call->thread->errno_at;
+  if (UNLIKELY(now > LOAD(store_next_checkpoint))) store_checkpoint();
+}
+
+INLINE int timed(struct call *call, const struct function *function, enum spelling spelling, const word *args) {
+  uint64_t start = start_clock(call);
+  int result = invoke(function, spelling, args);
+  stop_clock(call, start);
+  return result;
+}
+
+INLINE int leave(const struct call *call, int result) {
+  *call->thread->errno_at = call->saved_errno;
+  self.frame = NULL;
+  return result;
+}
+
+// Counts a part of a call's time: KIND_HIT or KIND_SYNC.
+INLINE void count_part(const struct call *call, enum kind kind, uint64_t ticks) {
+  if (call->origin.function == NO_FUNCTION) return;
+  count(call->thread, call->origin.site, tag_of(kind, call->origin.function), 1, (int64_t)ticks);
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,168 @@
+// The handler of collective calls. docs/counting.md has the rules. An argument that the standard says is
+// ignored may be anything, so each rule reads only those that count on this rank.
+#include "collective.h"
+
+#include "transfer.h"
+
+bool sync_agreed;
+
+// The blocks on one side of a collective: all alike, or with a count (and a type) for each.
+struct side {
+  struct thread *thread;
+  int64_t count;
+  word type;
+  const void *counts, *types;
+  bool wide;
+};
+
+static int64_t block(const struct side *side, int i) {
+  int64_t count = !side->counts ? side->count
+                  : side->wide  ? ((const int64_t *)side->counts)[i]
+                                : ((const int *)side->counts)[i];
+  return count ? payload_bytes(side->thread, count, side->types ? handle_at(side->types, i) : side->type) : 0;
+}
+
+static int64_t blocks(const struct side *side, int n) {
+  if (!side->counts) return n ? n * block(side, 0) : 0;
+  int64_t bytes = 0;
+  for (int i = 0; i < n; i++) bytes += block(side, i);
+  return bytes;
+}
+
+struct membership {
+  int rank, size;
+  int partners;  // the size of the other group of an intercommunicator, or else `size`
+  bool inter;
+};
+
+static struct membership membership_of(word comm) {
+  struct membership m = {0};
+  int inter = 0;
+  mpi.Comm_rank(comm, &m.rank);
+  mpi.Comm_size(comm, &m.size);
+  mpi.Comm_test_inter(comm, &inter);
+  m.inter = inter;
+  m.partners = m.size;
+  if (inter) mpi.Comm_remote_size(comm, &m.partners);
+  return m;
+}
+
+// With `gather` the one block that a rank sends goes to all its neighbours, and counts once.
+static struct transfer among_neighbours(word comm, const struct side *send, const struct side *receive, bool gather) {
+  struct transfer transfer = NO_TRANSFER;
+  int topology = 0;
+  int sources = 0;
+  int destinations = 0;
+  mpi.Topo_test(comm, &topology);
+  if (topology == abi.cart) {
+    int dimensions = 0;
+    mpi.Cartdim_get(comm, &dimensions);
+    for (int i = 0; i < 2 * dimensions; i++) {
+      int neighbours[2];
+      mpi.Cart_shift(comm, i / 2, 1, &neighbours[0], &neighbours[1]);
+      if (neighbours[i % 2] == abi.proc_null) continue;
+      transfer.sent = (gather ? 0 : transfer.sent) + block(send, i);
+      transfer.received += block(receive, i);
+    }
+    return transfer;
+  }
+  if (topology == abi.graph) {
+    mpi.Graph_neighbors_count(comm, membership_of(comm).rank, &sources);
+    destinations = sources;
+  } else {
+    int weighted = 0;
+    mpi.Dist_graph_neighbors_count(comm, &sources, &destinations, &weighted);
+  }
+  transfer.sent = blocks(send, gather ? destinations > 0 : destinations);
+  transfer.received = blocks(receive, sources);
+  return transfer;
+}
+
+static struct transfer moved(int64_t sent, int64_t received) {
+  return (struct transfer){.sent = sent, .received = received, .peer = NO_PEER};
+}
+
+static struct transfer measure(struct thread *thread, const struct function *function, const word *args) {
+  const struct side send = {thread,
+                            count_argument(function, args, ROLE_SENDCOUNT),
+                            HANDLE_ARG(SENDTYPE),
+                            POINTER_ARG(SENDCOUNTS),
+                            POINTER_ARG(SENDTYPES),
+                            function->wide_counts};
+  const struct side receive = {thread,
+                               count_argument(function, args, ROLE_RECVCOUNT),
+                               HANDLE_ARG(RECVTYPE),
+                               POINTER_ARG(RECVCOUNTS),
+                               POINTER_ARG(RECVTYPES),
+                               function->wide_counts};
+  word comm = HANDLE_ARG(COMM);
+  switch (function->rule) {
+    case RULE_BARRIER:
+      return NO_TRANSFER;
+    case RULE_ALLREDUCE:
+      return moved(block(&send, 0), block(&receive, 0));
+    case RULE_NEIGHBOR_ALLGATHER:
+    case RULE_NEIGHBOR_ALLTOALL:
+      return among_neighbours(comm, &send, &receive, function->rule == RULE_NEIGHBOR_ALLGATHER);
+    default:
+      break;
+  }
+
+  struct membership m = membership_of(comm);
+  bool is_root = INT_ARG(ROOT) == (m.inter ? abi.root : m.rank);
+  bool takes_part = !m.inter || INT_ARG(ROOT) >= 0;  // as one of the many
+  bool in_place = ARG(SENDBUF) == abi.in_place;
+  switch (function->rule) {
+    case RULE_BCAST:
+      return moved(is_root ? block(&send, 0) : 0, takes_part && !is_root ? block(&receive, 0) : 0);
+    case RULE_REDUCE:
+      return moved(takes_part ? block(&send, 0) : 0, is_root ? block(&receive, 0) : 0);
+    case RULE_GATHER:
+      return moved(takes_part ? block(in_place ? &receive : &send, m.rank) : 0,
+                   is_root ? blocks(&receive, m.partners) : 0);
+    case RULE_SCATTER:
+      in_place = is_root && ARG(RECVBUF) == abi.in_place;
+      return moved(is_root ? blocks(&send, m.partners) : 0,
+                   takes_part ? block(in_place ? &send : &receive, m.rank) : 0);
+    case RULE_ALLGATHER:
+      return moved(block(in_place ? &receive : &send, m.rank), blocks(&receive, m.partners));
+    case RULE_ALLTOALL:
+      return moved(blocks(in_place ? &receive : &send, m.partners), blocks(&receive, m.partners));
+    case RULE_EXSCAN:
+      return moved(block(&send, 0), m.rank ? block(&receive, 0) : 0);
+    case RULE_REDUCE_SCATTER:
+      return moved(blocks(&receive, m.size), block(&receive, m.rank));
+    default:
+      return NO_TRANSFER;
+  }
+}
+
+// Every member must come to the same answer, so it may not depend on pauses or on failures of ours.
+static bool needs_barrier(const struct function *function, const word *args) {
+  if (!LOAD(sync_agreed) || function->mode != MODE_BLOCKING || function->rule == RULE_BARRIER) return false;
+  word comm = HANDLE_ARG(COMM);
+  return comm && comm != abi.comm_null.value && comm_is_within_job(self.thread, comm);
+}
+
+int handle_collective(HANDLER_PARAMS) {
+  struct call call;
+  if (!enter(&call, function, frame, return_address)) {
+    if (!is_nested(frame) && needs_barrier(function, args)) mpi.Barrier(HANDLE_ARG(COMM));
+    return pass_on(function, spelling, args);
+  }
+  bool barrier = needs_barrier(function, args);
+  uint64_t start = start_clock(&call);
+  uint64_t waited = 0;
+  if (barrier) {
+    mpi.Barrier(HANDLE_ARG(COMM));
+    waited = clock_tick() - start;
+  }
+  int result = invoke(function, spelling, args);
+  stop_clock(&call, start);
+  if (barrier) count_part(&call, KIND_SYNC, waited);
+  if (result == 0) {
+    struct transfer transfer = measure(call.thread, function, args);
+    settle(&call, function, args, &transfer);
+  }
+  return leave(&call, result);
+}

@@ -1,0 +1,167 @@
+// Handlers of calls that start, wait for or test an array of requests.
+//
+// Completing a request overwrites its handle, so the handles are saved first. With several threads in MPI that
+// is not enough: the library may give a completed request's handle to another thread before we have looked it
+// up. Then the entries themselves are copied beforehand.
+#include <errno.h>
+#include <stdlib.h>
+
+#include "request.h"
+
+enum { FEW = 8 };
+
+// A call's requests as they were before it.
+struct batch {
+  int length;
+  word *handles;
+  struct request *copies;  // with threads only
+  char *statuses;          // for a program that ignores them
+  void *borrowed;
+  size_t borrowed_size;
+};
+
+struct few {
+  word handles[FEW];
+  struct request copies[FEW];
+  struct status statuses[FEW];
+};
+
+// The thread's scratch memory is taken away while in use, in case the library switches to another user-level
+// thread inside the call.
+static bool borrow(struct batch *batch, struct thread *thread) {
+  size_t length = batch->length;
+  size_t copies = requests.threaded ? length : 0;
+  size_t size = length * (sizeof(word) + sizeof(struct status)) + copies * sizeof(struct request);
+  batch->borrowed = thread->scratch;
+  batch->borrowed_size = thread->scratch_size;
+  thread->scratch = NULL;
+  thread->scratch_size = 0;
+  if (batch->borrowed_size < size) {
+    int saved_errno = errno;
+    free(batch->borrowed);
+    batch->borrowed_size = size + size / 2;
+    batch->borrowed = malloc(batch->borrowed_size);
+    if (!batch->borrowed) run_out_of_memory();
+    errno = saved_errno;
+  }
+  if (!batch->borrowed) return false;
+  batch->handles = batch->borrowed;
+  batch->copies = (struct request *)(batch->handles + length);
+  batch->statuses = (char *)(batch->copies + copies);
+  return true;
+}
+
+INLINE void give_back(const struct batch *batch, struct thread *thread) {
+  if (LIKELY(!batch->borrowed)) return;
+  free(thread->scratch);
+  thread->scratch = batch->borrowed;
+  thread->scratch_size = batch->borrowed_size;
+}
+
+// A batch that cannot be saved is left empty.
+INLINE struct batch save(struct few *few, struct thread *thread, const struct function *function, const word *args) {
+  const void *handles = HAS(REQUESTS) ? POINTER_ARG(REQUESTS) : &ARG(REQUEST);
+  struct batch batch = {HAS(LENGTH) ? INT_ARG(LENGTH) : 1, few->handles, few->copies, (char *)few->statuses, NULL, 0};
+  if (UNLIKELY(!handles || batch.length < 0)) batch.length = 0;
+  if (batch.length > FEW) {
+    struct batch large = batch;
+    if (!borrow(&large, thread)) large.length = 0;
+    batch = large;
+  }
+  for (int i = 0; i < batch.length; i++) batch.handles[i] = handle_at(handles, i);
+  if (UNLIKELY(requests.threaded)) {
+    requests_lock();
+    for (int i = 0; i < batch.length; i++) batch.copies[i] = *request_slot(batch.handles[i]);
+    requests_unlock();
+  } else {
+    batch.copies = NULL;
+  }
+  return batch;
+}
+
+// Ends request `i` of a batch. One that was only inspected lives on.
+INLINE void finish(const struct batch *batch, struct thread *thread, int i, const void *status, bool inspected) {
+  if (i < 0 || i >= batch->length) return;
+  requests_lock();
+  struct request *slot = request_slot(batch->handles[i]);
+  const struct request *request = batch->copies ? &batch->copies[i] : slot;
+  if (request->handle) {
+    request_book_end(thread, request, status);
+    if (slot->handle && slot->serial == request->serial) request_end(slot, inspected || slot->persistent);
+  }
+  requests_unlock();
+}
+
+// After an error the statuses of a multiple completion may say which requests succeeded. Any other request
+// that the library has freed has failed.
+static COLD void finish_failed(struct batch batch, struct thread *thread, const struct function *function,
+                               const word *args, int result) {
+  int error_class = 0;
+  mpi.Error_class(result, &error_class);
+  bool inspected = function->rule == RULE_INSPECT;
+  if (HAS(STATUSES) && error_class == abi.err_in_status) {
+    int done = HAS(OUTCOUNT) ? *(const int *)ARG(OUTCOUNT) : batch.length;
+    for (int k = 0; k < done && k < batch.length; k++) {
+      const char *status = (const char *)ARG(STATUSES) + (size_t)k * abi.status_size;
+      int i = HAS(INDICES) ? ((const int *)ARG(INDICES))[k] : k;
+      if (status_field(status, abi.error_offset) != 0 || i < 0 || i >= batch.length) continue;
+      finish(&batch, thread, i, status, inspected);
+      batch.handles[i] = 0;
+    }
+  }
+  for (int i = 0; i < batch.length && !inspected; i++) {
+    bool freed = batch.handles[i] && handle_at(POINTER_ARG(REQUESTS), i) != batch.handles[i];
+    if (freed) finish(&batch, thread, i, NULL, false);
+  }
+}
+
+int handle_complete(HANDLER_PARAMS) {
+  struct call call;
+  if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
+  struct few few;
+  struct batch batch = save(&few, call.thread, function, args);
+  word *statuses = HAS(STATUS) ? &ARG(STATUS) : &ARG(STATUSES);
+  if (LIKELY(batch.length)) want_status(statuses, batch.statuses);
+
+  int result = timed(&call, function, spelling, args);
+
+  int done = HAS(STATUS) ? 1 : batch.length;
+  if (UNLIKELY(result != 0)) {
+    finish_failed(batch, call.thread, function, args, result);
+    done = ABI_UNDEFINED;
+  } else if (HAS(FLAG)) {
+    done = !*(const int *)ARG(FLAG) ? 0 : done ? done : ABI_UNDEFINED;
+  } else if (HAS(OUTCOUNT)) {
+    done = *(const int *)ARG(OUTCOUNT);
+  }
+  if (done != 0 && function->polls) count_part(&call, KIND_HIT, call.ticks);
+  const int *indices = HAS(INDEX) ? POINTER_ARG(INDEX) : POINTER_ARG(INDICES);
+  for (int k = 0; k < done; k++) {
+    const char *status = (const char *)*statuses + (size_t)k * abi.status_size;
+    finish(&batch, call.thread, indices ? indices[k] : k, status, function->rule == RULE_INSPECT);
+  }
+  give_back(&batch, call.thread);
+  return leave(&call, result);
+}
+
+// Open MPI may hand back a new request in place of the one that it was asked to start.
+static void start(const struct call *call, word before, word after) {
+  struct request request;
+  if (!request_take(before, &request)) return;
+  request_book_end(call->thread, &request, NULL);  // still active if its last start ended in an error
+  book_start(call->thread, call->origin, &request.transfer, 1);
+  request_open(after, call->origin, &request.transfer, true, true);
+}
+
+int handle_start(HANDLER_PARAMS) {
+  struct call call;
+  if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
+  struct few few;
+  struct batch batch = save(&few, call.thread, function, args);
+  int result = timed(&call, function, spelling, args);
+  for (int i = 0; result == 0 && i < batch.length; i++) {
+    start(&call, batch.handles[i], handle_at(POINTER_ARG(REQUESTS), i));
+  }
+  give_back(&batch, call.thread);
+  return leave(&call, result);
+}

@@ -1,0 +1,39 @@
+// The table of wrapped functions. Its enumerations and rows are generated from internal/mpi.
+#pragma once
+
+#include "base.h"
+#include "table.gen.h"
+
+#pragma GCC visibility push(hidden)
+
+enum spelling { SPELLING_MPI, SPELLING_PMPI, SPELLINGS };
+enum mode { MODE_BLOCKING, MODE_NONBLOCKING, MODE_PERSISTENT, MODE_SPLIT };
+
+// A large-count form has a row of its own, with the id of its base function.
+struct function {
+  void *next[SPELLINGS];  // the library's, or another tool's
+  uint16_t id;
+  uint8_t arity;
+  uint8_t rule;
+  uint8_t mode;
+  bool wide_counts;
+  bool polls;
+  uint8_t at[ROLES];  // which argument plays each role, from 1; 0 if none does
+  const char *name;
+  void *unexported[SPELLINGS];  // our wrappers, for functions newer than MPI 3.1
+};
+
+extern struct function functions[FUNCTIONS];            // sorted by name
+extern const char function_names[FUNCTION_NAMES_SIZE];  // by id, each ended by a NUL
+
+// What a wrapper hands to the handler of its rule. `args` starts with a 0, which absent roles read.
+// `frame` is the caller's stack pointer at the call.
+#define HANDLER_PARAMS \
+  const struct function *function, enum spelling spelling, word *args, const word *frame, word return_address
+#define HANDLER_ARGS function, spelling, args, frame, return_address
+
+#define X(name) int name(HANDLER_PARAMS);
+HANDLERS(X)
+#undef X
+
+#pragma GCC visibility pop

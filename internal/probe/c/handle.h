@@ -1,0 +1,49 @@
+// Sizes of datatypes and world ranks of peers, remembered by handle. Ask only about arguments that the library
+// has just accepted: a question about a bad one would end the job.
+#pragma once
+
+#include "abi.h"
+#include "thread.h"
+
+#pragma GCC visibility push(hidden)
+
+// A freed handle soon comes back with another meaning. Freeing one advances its epoch, which it shares with a
+// few others, and so outdates what any thread remembers of it.
+enum { EPOCHS = 256 };
+extern uint32_t handle_epochs[EPOCHS];
+
+INLINE uint32_t *epoch_of(word handle) { return &handle_epochs[hash(handle) % EPOCHS]; }
+
+INLINE bool is_current(const struct fact *fact, word handle, int question) {
+  return fact->handle == handle && fact->question == question && fact->epoch == LOAD(*epoch_of(handle));
+}
+
+COLD void learn_type_size(struct fact *fact, word type);
+COLD void learn_world_rank(struct fact *fact, word comm, int peer);
+
+INLINE int64_t payload_bytes(struct thread *thread, int64_t elements, word type) {
+  if (elements == 0) return 0;  // the type may then be a null one
+  struct fact *fact = &thread->type_facts[hash(type) % TYPE_CACHE_SIZE];
+  if (UNLIKELY(!is_current(fact, type, 0))) learn_type_size(fact, type);
+  return elements * fact->answer;
+}
+
+INLINE struct fact *comm_fact(struct thread *thread, word comm, int question) {
+  return &thread->comm_facts[(hash(comm) + question) & thread->comm_fact_mask];
+}
+
+// PEER_FOREIGN for a process of another job.
+INLINE uint32_t world_rank(struct thread *thread, word comm, int peer) {
+  if (comm == abi.comm_world.value) return peer;
+  struct fact *fact = comm_fact(thread, comm, peer);
+  if (UNLIKELY(!is_current(fact, comm, peer))) learn_world_rank(fact, comm, peer);
+  return fact->answer;
+}
+
+// Whether every member, on both sides of an intercommunicator, belongs to this job.
+bool comm_is_within_job(struct thread *thread, word comm);
+
+// From now on a communicator may hold processes of another job.
+void expect_foreigners(void);
+
+#pragma GCC visibility pop

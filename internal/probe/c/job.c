@@ -1,0 +1,100 @@
+#include "job.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "abi.h"
+#include "clock.h"
+
+static char launcher_key[384];
+
+static const char *argument_after(const char *arguments, size_t length, const char *option) {
+  for (const char *at = arguments; at < arguments + length; at += strlen(at) + 1) {
+    if (strcmp(at, option) == 0) return at + strlen(at) + 1;
+  }
+  return NULL;
+}
+
+// Hydra names its job in no variable. The other end of a rank's PMI socket is Hydra's proxy, though, whose
+// arguments give mpiexec's address and the number of the process group, the same on every host.
+static bool identify_hydra(void) {
+  const char *fd = getenv("PMI_FD");
+  struct ucred peer;
+  socklen_t size = sizeof peer;
+  if (!fd || getsockopt((int)strtol(fd, NULL, 10), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  char path[64];
+  char arguments[4096] = {0};
+  format(path, sizeof path, "/proc/%d/cmdline", peer.pid);
+  size_t length = read_file(path, arguments, sizeof arguments - 1);
+  const char *port = argument_after(arguments, length, "--control-port");
+  const char *group = argument_after(arguments, length, "--pgid");
+  if (port && group) format(launcher_key, sizeof launcher_key, "%s %s", port, group);
+  return port && group;
+}
+
+static bool identify_by(const char *variable, const char *further) {
+  const char *value = getenv(variable);
+  const char *more = further ? getenv(further) : NULL;
+  if (value) format(launcher_key, sizeof launcher_key, "%s %s", value, more ? more : "");
+  return value != NULL;
+}
+
+// Launchers nest (mpirun starts its daemons with srun), so the innermost is asked first. internal/launch
+// identifies a job in the same way, to choose the folder.
+void job_identify(void) {
+  if (identify_hydra() || getenv("MPI_LOCALNRANKS")) return;
+  (void)(identify_by("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports") || identify_by("PALS_APID", NULL) ||
+         identify_by("FLUX_JOB_ID", NULL) || identify_by("SLURM_STEP_ID", "SLURM_JOB_ID"));
+}
+
+void job_key(int ranks, char *key, size_t size) {
+  if (ranks > 1) {
+    format(key, size, "%d %s", ranks, launcher_key);
+  } else {
+    format(key, size, "1 %d %ld", getpid(), clock_ns(CLOCK_REALTIME));
+  }
+}
+
+// The 22nd field of /proc/self/stat, which tells this process from a later one with its id.
+static unsigned long long start_time(void) {
+  char text[1024];
+  read_file("/proc/self/stat", text, sizeof text);
+  const char *at = strrchr(text, ')');
+  for (int field = 2; at && field < 22; field++) at = strchr(at + 1, ' ');
+  return at ? strtoull(at, NULL, 10) : 0;
+}
+
+// As ranges, such as "0-3,8-8,".
+static void add_affinity(struct fields *fields) {
+  cpu_set_t sets[8];
+  if (sched_getaffinity(0, sizeof sets, sets) != 0) return;
+  char list[2048] = "";
+  for (int cpu = 0; cpu < (int)sizeof sets * 8; cpu++) {
+    if (!CPU_ISSET_S(cpu, sizeof sets, sets)) continue;
+    int first = cpu;
+    while (CPU_ISSET_S(cpu + 1, sizeof sets, sets)) cpu++;
+    size_t used = strlen(list);
+    if (!format(list + used, sizeof list - used, "%d-%d,", first, cpu)) return;
+  }
+  add_field(fields, "cpus=%s", list);
+}
+
+void job_describe_process(struct fields *fields) {
+  struct utsname system = {0};
+  uname(&system);
+  char space[64] = "";
+  if (readlink("/proc/self/ns/pid", space, sizeof space - 1) < 0) space[0] = '\0';
+  add_field(fields, "host=%s", system.nodename);
+  add_field(fields, "library=%s", mpi.version);
+  add_field(fields, "pid=%d", getpid());
+  add_field(fields, "pid_space=%s", space);
+  add_field(fields, "pid_start=%llu", start_time());
+  add_affinity(fields);
+  char arguments[2048];
+  size_t length = read_file("/proc/self/cmdline", arguments, sizeof arguments);
+  for (const char *at = arguments; at < arguments + length; at += strlen(at) + 1) add_field(fields, "arg=%s", at);
+}

@@ -1,0 +1,16 @@
+// Which job this process belongs to, and where it runs.
+#pragma once
+
+#include "text.h"
+
+#pragma GCC visibility push(hidden)
+
+// Notes what the launcher left in the environment. Call it before MPI starts, which changes some of that.
+void job_identify(void);
+
+// A text that is the same on all ranks of a job and, under the launchers that we know, differs between jobs.
+void job_key(int ranks, char *key, size_t size);
+
+void job_describe_process(struct fields *fields);
+
+#pragma GCC visibility pop

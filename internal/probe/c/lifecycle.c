@@ -1,0 +1,205 @@
+// Handlers that start, pause and end a recording.
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collective.h"
+#include "folder.h"
+#include "job.h"
+#include "link.h"
+#include "request.h"
+#include "world.h"
+
+int probe_state;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool usable;  // there is a folder to record in, and a library that we know
+static bool paused;
+static pid_t recorded_pid;
+
+static long setting(const char *name) {
+  const char *value = getenv(name);
+  return value ? strtol(value, NULL, 10) : 0;
+}
+
+static void prepare(void) {
+  if (!folder_find()) return;
+  if (!link_symbol("PMPI_Init")) {
+    warn_once(
+        "this program's MPI library has no profiling interface, like the stubs of a serial build, so nothing is "
+        "recorded. Build the program with a real MPI.");
+    return;
+  }
+  usable = abi_detect();
+  if (!usable) {
+    warn_once(
+        "unknown MPI library \"%s\": the job runs, but nothing is recorded. rankscope knows Open MPI, MPICH and "
+        "its derivatives, and the MPI 5 standard ABI.",
+        mpi.version);
+    return;
+  }
+  long depth = setting("RANKSCOPE_DEPTH");
+  if (depth > 1) site_depth = depth < DEPTH_LIMIT ? (int)depth : DEPTH_LIMIT;
+  clock_choose();
+  job_identify();
+}
+
+static void begin_recording(struct checkpoint begin) {
+  static struct fields fields;
+  int rank = 0;
+  int ranks = 0;
+  if (!world_position(&rank, &ranks) || !store_open(rank, ranks, begin)) {
+    warn_once("a rank could not start recording; the job goes on without it being profiled.");
+    usable = false;
+    return;
+  }
+  recorded_pid = getpid();
+  header->depth = site_depth;
+  job_describe_process(&fields);
+  store_append(BLOCK_PROCESS, fields.text, fields.length);
+  store_append(BLOCK_FUNCTIONS, function_names, sizeof function_names);
+  if (setting("RANKSCOPE_SYNC")) {
+    store_set_flag(FLAG_SYNC_ASKED, true);
+    STORE(sync_agreed, folder_all_present(rank, ranks));
+    store_set_flag(FLAG_SYNC, sync_agreed);
+  }
+}
+
+static void note_world(word session) {
+  world_join(session);
+  int level = abi.thread_multiple;  // a session does not tell cheaply
+  word parent = abi.comm_null.value;
+  if (session == WORLD_MODEL) {
+    mpi.Query_thread(&level);
+    mpi.Comm_get_parent(&parent);
+  }
+  if (level == abi.thread_multiple) requests.threaded = true;
+  if (parent != abi.comm_null.value) expect_foreigners();
+}
+
+// Runs the clock of paused time, or stops it. Needs the lock.
+static void time_pause(bool running) {
+  if (running == (header->paused_since != 0)) return;
+  uint64_t now = clock_tick();
+  uint64_t since = header->paused_since;
+  header->paused_since = running ? now : 0;
+  if (!running) header->paused_ticks += now - since;
+}
+
+// Like enter(), but these calls count during a pause too.
+static bool enter_always(struct call *call, const struct function *function, const word *frame, word return_address) {
+  call->thread = self.thread ? self.thread : thread_adopt();
+  if (!call->thread) return false;
+  call->counter = site_counter(call->thread, function->id, frame, return_address);
+  call->origin = (struct origin){call->counter->site, function->id};
+  return true;
+}
+
+// The rank, and so the file, is known only when the call has returned. It is counted then, with our own set-up.
+int handle_init(HANDLER_PARAMS) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (is_nested(frame) || !link_library(function->name)) return pass_on(function, spelling, args);
+  int saved_errno = errno;
+  pthread_once(&once, prepare);
+  pthread_mutex_lock(&lock);
+  if (header) time_pause(false);
+  pthread_mutex_unlock(&lock);
+  struct checkpoint begin = clock_checkpoint();
+  errno = saved_errno;
+  guard(frame, return_address);
+  int result = pass_on(function, spelling, args);
+  saved_errno = errno;
+
+  pthread_mutex_lock(&lock);
+  if (usable && result == 0) {
+    note_world(HAS(NEWSESSION) ? handle_at(POINTER_ARG(NEWSESSION), 0) : WORLD_MODEL);
+    if (!header) begin_recording(begin);
+  }
+  if (usable && result == 0) {
+    struct call call;
+    if (enter_always(&call, function, frame, return_address)) {
+      start_clock(&call);
+      stop_clock(&call, begin.tick);
+    }
+    store_set_flag(FLAG_FINISHED, false);
+    time_pause(paused);
+    store_flush();
+    STORE(probe_state, paused ? STATE_PAUSED : STATE_ON);
+  }
+  pthread_mutex_unlock(&lock);
+  self.frame = NULL;
+  errno = saved_errno;
+  return result;
+}
+
+int handle_finalize(HANDLER_PARAMS) {
+  if (LOAD(probe_state) == STATE_OFF) return pass_on(function, spelling, args);
+  if (HAS(FREED) && !ARG(FREED)) return pass_on(function, spelling, args);
+  word session = HAS(FREED) ? handle_at(POINTER_ARG(FREED), 0) : WORLD_MODEL;
+  if (is_nested(frame)) {  // a library's session, closed from a callback
+    world_leave(session);
+    return pass_on(function, spelling, args);
+  }
+  int saved_errno = errno;
+  guard(frame, return_address);
+  pthread_mutex_lock(&lock);
+  world_leave(session);
+  time_pause(false);
+  pthread_mutex_unlock(&lock);
+  store_checkpoint();
+
+  struct call call;
+  bool counted = enter_always(&call, function, frame, return_address);
+  errno = saved_errno;
+  int result = counted ? timed(&call, function, spelling, args) : pass_on(function, spelling, args);
+  saved_errno = counted ? call.saved_errno : errno;
+
+  pthread_mutex_lock(&lock);
+  bool finished = !world_is_open();
+  if (finished) STORE(probe_state, STATE_OFF);
+  time_pause(paused && !finished);
+  store_set_flag(FLAG_FINISHED, finished);
+  store_flush();
+  pthread_mutex_unlock(&lock);
+  self.frame = NULL;
+  errno = saved_errno;
+  return result;
+}
+
+int handle_abort(HANDLER_PARAMS) {
+  struct call call;
+  if (LOAD(probe_state) != STATE_OFF && !is_nested(frame) && enter_always(&call, function, frame, return_address)) {
+    guard(frame, return_address);
+    start_clock(&call);
+    store_flush();
+  }
+  int result = pass_on(function, spelling, args);
+  self.frame = NULL;
+  return result;
+}
+
+// The wrapper passes on six words, for the sake of tools that give MPI_Pcontrol more than a level.
+int handle_pcontrol(HANDLER_PARAMS) {
+  (void)return_address;
+  int level = INT_ARG(LEVEL);
+  if ((level == 0 || level == 1) && !is_nested(frame)) {
+    pthread_mutex_lock(&lock);
+    paused = level == 0;
+    if (probe_state != STATE_OFF) {
+      time_pause(paused);
+      STORE(probe_state, paused ? STATE_PAUSED : STATE_ON);
+    }
+    pthread_mutex_unlock(&lock);
+  }
+  if (!link_library(function->name) || !function->next[spelling]) return 0;
+  int (*next)(int, ...) = function->next[spelling];
+  return next(level, args[2], args[3], args[4], args[5], args[6]);
+}
+
+// A forked child shares the mapping, and must leave it alone.
+__attribute__((destructor)) static void note_exit(void) {
+  if (!header || getpid() != recorded_pid) return;
+  if (!(header->flags & FLAG_FINISHED)) store_checkpoint();
+  store_set_flag(FLAG_EXITED, true);
+  store_flush();
+}

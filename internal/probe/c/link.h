@@ -1,0 +1,20 @@
+// Finding the MPI library in the process, and getting between it and the program.
+#pragma once
+
+#include "function.h"
+
+#pragma GCC visibility push(hidden)
+
+// Fills in every function's `next`, once a loaded library defines `name`. False until then.
+bool link_library(const char *name);
+
+// The library's definition of a symbol, or null.
+void *link_symbol(const char *name);
+
+// The row of the table that has this name, or null.
+const struct function *function_named(const char *name);
+
+// Sends calls of the unexported wrappers' functions to those wrappers.
+void attach_unexported(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,42 @@
+// Handlers of calls that move no payload.
+#include "link.h"
+#include "transfer.h"
+
+// Any error code will do where there is no library to say what it means.
+enum { NO_SUCH_FUNCTION = 16 };
+
+int pass_on(const struct function *function, enum spelling spelling, const word *args) {
+  // Only a program that tests for MPI by weak symbol can get here without the function.
+  if (!link_library(function->name) || !function->next[spelling]) return NO_SUCH_FUNCTION;
+  return invoke(function, spelling, args);
+}
+
+int handle_plain(HANDLER_PARAMS) {
+  struct call call;
+  if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
+  int result = timed(&call, function, spelling, args);
+  if (function->polls && (result != 0 || *(const int *)ARG(FLAG))) count_part(&call, KIND_HIT, call.ticks);
+  if (result == 0 && function->mode != MODE_BLOCKING) settle(&call, function, args, &NO_TRANSFER);
+  return leave(&call, result);
+}
+
+// Handles are also freed in callbacks and during pauses, and all of those outdate what we remember.
+int handle_free_handle(HANDLER_PARAMS) {
+  if (LOAD(probe_state) != STATE_OFF && ARG(FREED)) {
+    __atomic_add_fetch(epoch_of(handle_at(POINTER_ARG(FREED), 0)), 1, __ATOMIC_RELEASE);
+  }
+  return function->id == NO_FUNCTION ? pass_on(function, spelling, args) : handle_plain(HANDLER_ARGS);
+}
+
+int handle_connect(HANDLER_PARAMS) {
+  expect_foreigners();
+  return handle_plain(HANDLER_ARGS);
+}
+
+// mpi4py asks this first, which is our chance to attach to a library that was loaded after us.
+int handle_initialized(HANDLER_PARAMS) {
+  (void)frame, (void)return_address;
+  if (link_library(function->name)) return pass_on(function, spelling, args);
+  *(int *)ARG(FLAG) = 0;
+  return 0;
+}

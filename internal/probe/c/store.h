@@ -1,0 +1,32 @@
+// The rank's file: a mapped region of counters, which outlives the process however it ends, and then blocks.
+#pragma once
+
+#include "base.h"
+#include "layout.h"
+
+#pragma GCC visibility push(hidden)
+
+enum { CHUNK_RECORDS = 32 };
+
+extern struct header *header;
+extern struct record *records;
+extern uint64_t store_next_checkpoint;  // in ticks
+
+// Sets up the region. If there can be no file it warns and uses private memory, so that the rest of the
+// probe works as ever. False only if there is no memory either.
+bool store_open(int rank, int ranks, struct checkpoint begin);
+
+// Hands out CHUNK_RECORDS zeroed records, by the index of the first; 0 if there are no more.
+uint32_t store_take_chunk(void);
+
+// Whether what is left must be kept for totals.
+bool store_is_crowded(void);
+
+void store_append(enum block_kind kind, const void *payload, size_t length);
+void store_set_flag(enum flag flag, bool on);
+void store_checkpoint(void);
+
+// Makes the region visible to other hosts.
+void store_flush(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,34 @@
+#include "text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+size_t read_file(const char *path, char *text, size_t size) {
+  int fd = open(path, O_RDONLY | O_CLOEXEC);
+  ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+  if (fd >= 0) close(fd);
+  if (length < 0) length = 0;
+  text[length] = '\0';
+  return length;
+}
+
+bool format(char *text, size_t size, const char *pattern, ...) {
+  va_list values;
+  va_start(values, pattern);
+  size_t length = vsnprintf(text, size, pattern, values);
+  va_end(values);
+  if (length >= size) errno = ENAMETOOLONG;
+  return length < size;
+}
+
+void add_field(struct fields *fields, const char *pattern, ...) {
+  size_t room = sizeof fields->text - fields->length;
+  va_list values;
+  va_start(values, pattern);
+  size_t length = vsnprintf(fields->text + fields->length, room, pattern, values);
+  va_end(values);
+  if (length < room) fields->length += length + 1;
+}

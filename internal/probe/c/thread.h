@@ -1,0 +1,81 @@
+// A thread's counters and caches. No other thread touches them, so counting needs no lock.
+#pragma once
+
+#include "base.h"
+#include "layout.h"
+#include "store.h"
+
+#pragma GCC visibility push(hidden)
+
+enum { TYPE_CACHE_SIZE = 32 };
+
+// What the library said about a handle. It holds until a handle like it is freed: see handle.h.
+struct fact {
+  word handle;
+  uint32_t epoch;
+  int32_t question;
+  int64_t answer;
+};
+
+struct thread {
+  uint16_t *index;  // of this thread's records, by open addressing
+  uint32_t index_mask;
+  uint32_t index_used;
+  struct record *position;  // its KIND_THREAD record
+  int *errno_at;
+  struct fact *comm_facts;
+  uint32_t comm_fact_mask;
+  uint32_t next_record, chunk_end;
+  uint16_t number;
+  void *scratch;
+  size_t scratch_size;
+  struct thread *next_idle;
+  struct record discard;  // takes what cannot be kept
+  struct fact type_facts[TYPE_CACHE_SIZE];
+};
+
+struct thread_local_state {
+  struct thread *thread;
+  const word *frame;  // of the MPI call in progress, or null
+  word return_address;
+};
+
+extern __thread struct thread_local_state self __attribute__((tls_model("initial-exec")));
+
+// Gives the calling thread its state, or null if there is no memory for it.
+COLD struct thread *thread_adopt(void);
+
+// Warns, and marks the recording as incomplete.
+COLD void run_out_of_memory(void);
+
+// Adds a record that is not in the index, or gives `discard`.
+COLD struct record *record_new(struct thread *thread, uint64_t site, uint32_t tag);
+
+// Adds a counter that counter_find did not find. When room runs short it gives a less detailed one.
+COLD struct record *counter_add(struct thread *thread, uint64_t site, uint32_t tag);
+
+INLINE uint32_t counter_hash(uint64_t site, uint32_t tag) { return hash(site + tag); }
+
+INLINE struct record *counter_find(const struct thread *thread, uint64_t site, uint32_t tag) {
+  for (uint32_t slot = counter_hash(site, tag);; slot++) {
+    uint16_t number = thread->index[slot & thread->index_mask];
+    struct record *record = &records[number];
+    if (LIKELY(record->site == site && record->tag == tag)) return record;
+    if (!number) return NULL;
+  }
+}
+
+INLINE struct record *counter(struct thread *thread, uint64_t site, uint32_t tag) {
+  struct record *record = counter_find(thread, site, tag);
+  return LIKELY(record) ? record : counter_add(thread, site, tag);
+}
+
+// `times` is -1 to take back what was counted. That may be on another thread, whose counter then wraps
+// round; the sum over threads is right.
+INLINE void count(struct thread *thread, uint64_t site, uint32_t tag, int64_t times, int64_t amount) {
+  struct record *record = counter(thread, site, tag);
+  record->count += times;
+  record->amount += times * amount;
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,152 @@
+package probe
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/mpi"
+)
+
+// roles gives the roles in the C code that each parameter of the table plays. The others are only passed on.
+var roles = func() map[string][]string {
+	roles := map[string][]string{
+		"count": {"SENDCOUNT", "RECVCOUNT"}, "widecount": {"SENDCOUNT", "RECVCOUNT"}, "type": {"SENDTYPE", "RECVTYPE"},
+		"oldtype": {"FREED"}, "oldcomm": {"FREED"}, "oldsession": {"FREED"},
+	}
+	for param := range strings.FieldsSeq(`sendbuf sendcount sendcounts sendtype sendtypes recvbuf recvcount recvcounts
+		recvtype recvtypes partitions dest source root op comm file level newsession
+		newrequest request requests length flag index outcount indices status statuses`) {
+		roles[param] = []string{strings.ToUpper(param)}
+	}
+	return roles
+}()
+
+// handler names the C function that does a wrapper's work.
+func handler(f mpi.Function) string {
+	if f.Class == mpi.Collective {
+		return "handle_collective"
+	}
+	switch f.Rule {
+	case "NONE":
+		return "handle_plain"
+	case "INSPECT":
+		return "handle_complete"
+	case "SENDRECV", "PSEND", "PRECV", "PUT", "GET", "GET_ACCUMULATE", "COMPARE_AND_SWAP", "FILE_READ", "FILE_WRITE":
+		return "handle_transfer"
+	}
+	return "handle_" + strings.ToLower(string(f.Rule))
+}
+
+// A wrapper is one row of the C table: a function or its large-count form.
+type wrapper struct {
+	mpi.Function
+	id   string
+	wide bool
+}
+
+// variadicArity is how many words a variadic function passes on.
+const variadicArity = 6
+
+func (w wrapper) arity() int {
+	if w.Rule == "PCONTROL" {
+		return variadicArity
+	}
+	return len(w.Params)
+}
+
+// wrappers returns the rows sorted by name, and the names by id.
+func wrappers() (rows []wrapper, names []string) {
+	for _, f := range mpi.Functions() {
+		row := wrapper{Function: f, id: "NO_FUNCTION", wide: slices.Contains(f.Params, "widecount")}
+		if f.Class != mpi.Unrecorded {
+			row.id = fmt.Sprint(len(names))
+			names = append(names, f.Name)
+		}
+		rows = append(rows, row)
+		if f.HasLarge {
+			row.Name, row.wide, row.Since4 = f.Name+"_c", true, true
+			rows = append(rows, row)
+		}
+	}
+	slices.SortFunc(rows, func(a, b wrapper) int { return strings.Compare(a.Name, b.Name) })
+	return rows, names
+}
+
+const generatedNotice = "// Code generated from internal/mpi. DO NOT EDIT.\n"
+
+// list formats the numbers 1 to n with a pattern each, or gives empty if there are none.
+func list(n int, pattern, empty string) string {
+	if n == 0 {
+		return empty
+	}
+	items := make([]string, n)
+	for i := range items {
+		items[i] = strings.ReplaceAll(pattern, "#", fmt.Sprint(i+1))
+	}
+	return strings.Join(items, ", ")
+}
+
+func generateHeader(rows []wrapper, names []string) string {
+	roleNames, rules, handlers, arities := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[int]bool{}
+	for _, played := range roles {
+		for _, role := range played {
+			roleNames["ROLE_"+role] = true
+		}
+	}
+	for _, row := range rows {
+		rules["RULE_"+string(row.Rule)] = true
+		handlers["X("+handler(row.Function)+")"] = true
+		arities[row.arity()] = true
+	}
+	join := func(set map[string]bool, separator string) string {
+		return strings.Join(slices.Sorted(maps.Keys(set)), separator)
+	}
+
+	var c strings.Builder
+	c.WriteString(generatedNotice + "#pragma once\n")
+	fmt.Fprintf(&c, "enum { FUNCTIONS = %d, FUNCTION_NAMES_SIZE = %d };\n", len(rows), len(strings.Join(names, " "))+1)
+	fmt.Fprintf(&c, "enum role { %s, ROLES };\n", join(roleNames, ", "))
+	fmt.Fprintf(&c, "enum rule { %s };\n", join(rules, ", "))
+	fmt.Fprintf(&c, "#define HANDLERS(X) %s\n", join(handlers, " "))
+	c.WriteString("#define INVOKE_BY_ARITY(arity, next, a) switch (arity) { \\\n")
+	for _, n := range slices.Sorted(maps.Keys(arities)) {
+		fmt.Fprintf(&c, "  case %d: return ((int (*)(%s))(next))(%s); \\\n", n, list(n, "word", "void"), list(n, "(a)[#]", ""))
+	}
+	c.WriteString("  default: __builtin_unreachable(); }\n")
+	return c.String()
+}
+
+func generateWrappers(rows []wrapper, names []string) string {
+	var code, table strings.Builder
+	for i, row := range rows {
+		visibility, unexported := "EXPORT", "0"
+		if row.Since4 {
+			visibility, unexported = "static", row.Name+", P"+row.Name
+		}
+		for _, spelling := range []string{"MPI", "PMPI"} {
+			fmt.Fprintf(&code, "%s int %s(%s) {\n  word args[] = {0, %s};\n", visibility,
+				spelling+strings.TrimPrefix(row.Name, "MPI"), list(row.arity(), "word a#", "void"), list(row.arity(), "a#", ""))
+			fmt.Fprintf(&code, "  return %s(&functions[%d], SPELLING_%s, args, CALLER);\n}\n", handler(row.Function), i, spelling)
+		}
+		at := map[string]int{}
+		for position, param := range slices.Backward(row.Params) {
+			for _, role := range roles[param] {
+				at[role] = position + 1
+			}
+		}
+		fmt.Fprintf(&table, "  {.name = %q, .id = %s, .arity = %d, .rule = RULE_%s, .mode = MODE_%s, .wide_counts = %t, .polls = %t,\n",
+			row.Name, row.id, row.arity(), row.Rule, row.Mode, row.wide, row.Polls())
+		fmt.Fprintf(&table, "   .unexported = {%s},", unexported)
+		for _, role := range slices.Sorted(maps.Keys(at)) {
+			fmt.Fprintf(&table, " .at[ROLE_%s] = %d,", role, at[role])
+		}
+		table.WriteString("},\n")
+	}
+	return generatedNotice + `#include "function.h"
+#include "layout.h"
+#define CALLER __builtin_dwarf_cfa(), (word)__builtin_return_address(0)
+` + code.String() + "struct function functions[FUNCTIONS] = {\n" + table.String() + "};\n" +
+		`const char function_names[FUNCTION_NAMES_SIZE] = "` + strings.Join(names, `\0`) + "\";\n"
+}
