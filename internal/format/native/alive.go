@@ -1,0 +1,77 @@
+package native
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// liveness is what this host can tell about the process that writes a file.
+type liveness int
+
+const (
+	unseen liveness = iota // it is on another host, or in another container
+	alive
+	gone
+)
+
+func (f *rankFile) liveness() liveness {
+	if f.sealed {
+		return gone
+	}
+	host, _ := os.Hostname()
+	space, _ := os.Readlink("/proc/self/ns/pid")
+	pid, err := strconv.Atoi(f.process.get("pid"))
+	if err != nil || space == "" || host != f.process.get("host") || space != f.process.get("pid_space") {
+		return unseen
+	}
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if errors.Is(err, fs.ErrNotExist) {
+		return gone
+	}
+	// The fields after the name, which may hold anything, begin with the state; the 20th is the start time.
+	values := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	switch {
+	case len(values) < 20:
+		return unseen
+	case values[0] == "Z" || values[19] != f.process.get("pid_start"):
+		return gone
+	}
+	return alive
+}
+
+// settled reports whether the file will change no more.
+func (f *rankFile) settled() bool {
+	return f.liveness() == gone || f.Flags&flagFinished != 0 && f.Flags&flagExited != 0
+}
+
+func (f *rankFile) state(jobEnded bool) trace.State {
+	if f.Flags&flagFinished != 0 {
+		return trace.Finished
+	}
+	if f.Flags&flagExited != 0 && !f.aborted() {
+		return trace.Exited
+	}
+	switch seen := f.liveness(); {
+	case seen == alive:
+		return trace.Running
+	case seen == gone || jobEnded || f.aborted():
+		return trace.Died
+	}
+	return trace.Unfinished
+}
+
+// aborted reports whether a thread never came back from a call. Libraries end the process with exit in
+// MPI_Abort and after a fatal error, which is not the program's own way out.
+func (f *rankFile) aborted() bool {
+	for _, r := range f.records {
+		if r.kind() == kindThread && r.Count > r.Amount {
+			return f.Flags&flagExited != 0
+		}
+	}
+	return false
+}

@@ -1,0 +1,142 @@
+package native
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rankscope/rankscope/internal/symbol"
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// survey is what a pass over all ranks' files finds.
+type survey struct {
+	lock      sync.Mutex
+	sizes     map[int]int // how many files claim each number of ranks
+	functions map[string]bool
+	sites     map[string]rawSite
+	unsettled bool // some file may yet change, or could not be read
+	failure   error
+}
+
+// surveyRanks reads every rank's file, and seals those that will change no more.
+func surveyRanks(dir string, ranks []trace.Rank) *survey {
+	s := &survey{sizes: map[int]int{}, functions: map[string]bool{}, sites: map[string]rawSite{}}
+	var group errgroup.Group
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for _, rank := range ranks {
+		group.Go(func() error {
+			f, settled, err := readAndSeal(rankPath(dir, rank))
+			s.add(f, settled)
+			return err
+		})
+	}
+	s.failure = group.Wait()
+	return s
+}
+
+func readAndSeal(path string) (f *rankFile, settled bool, err error) {
+	if f, err = readRankFile(path); err != nil || f.sealed || !f.settled() {
+		return f, err == nil && f.sealed, err
+	}
+	// The process may have counted more between our reading the file and its end.
+	if f, err = readRankFile(path); err == nil {
+		_ = ReplaceFile(path, f.seal()) // a folder that is read-only or full keeps the live form, which is as good
+	}
+	return f, err == nil, err
+}
+
+func (s *survey) add(f *rankFile, settled bool) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.unsettled = s.unsettled || !settled
+	if f == nil {
+		return
+	}
+	s.sizes[int(f.Ranks)]++
+	for _, r := range f.records {
+		if function, has := r.function(); has {
+			s.functions[f.functions[function]] = true
+		}
+	}
+	for _, site := range f.rawSites() {
+		s.sites[site.key()] = site
+	}
+}
+
+// finish brings a recording's names up to date and stores them if it can. It may be repeated, or cut
+// short, at any time. The warnings are about sites that it could not name.
+func finish(dir string, ranks []trace.Rank, known names) (names, []string, error) {
+	s := surveyRanks(dir, ranks)
+	if len(s.sizes) == 0 {
+		return names{}, nil, fmt.Errorf("no rank's file can be read: %w", s.failure)
+	}
+	current := names{Format: Version, Functions: slices.Sorted(maps.Keys(s.functions)), Sites: known.Sites}
+	current.Ranks = slices.MaxFunc(slices.Sorted(maps.Keys(s.sizes)), func(a, b int) int { return s.sizes[a] - s.sizes[b] })
+	for _, site := range known.Sites {
+		delete(s.sites, site.key())
+	}
+
+	r := resolver{tables: map[module]*symbol.Table{}}
+	defer r.close()
+	var unsure []namedSite
+	for _, key := range slices.Sorted(maps.Keys(s.sites)) {
+		if frames, sure := r.name(s.sites[key]); sure {
+			current.Sites = append(current.Sites, namedSite{s.sites[key], frames})
+		} else {
+			unsure = append(unsure, namedSite{s.sites[key], frames})
+		}
+	}
+	// A rank that is missing may only be late.
+	current.Final = !s.unsettled && len(unsure) == 0 && len(ranks) == current.Ranks
+	if current.Final || len(current.Sites) > len(known.Sites) {
+		if err := writeJSON(filepath.Join(dir, namesName), current); err != nil && len(current.Sites) > len(known.Sites) {
+			r.problems = append(r.problems, fmt.Sprintf("the names of call sites could not be stored (%v), so this run "+
+				"needs its program unchanged until `rankscope report` can write to it", errors.Unwrap(err)))
+		}
+	}
+	current.Sites = append(current.Sites, unsure...)
+	return current, r.problems, nil
+}
+
+// Await gives the ranks of a recording time to end, for as long as patience allows. Ranks on other hosts
+// show their end only if they finish, so they are waited for only if otherHosts is set.
+func Await(dir string, otherHosts bool, patience time.Duration) {
+	const afterFinalize = time.Second // what comes after MPI_Finalize adds nothing to the recording
+	start := time.Now()
+	ranks, _ := listRanks(dir)
+	for _, rank := range ranks {
+		for pause := time.Millisecond; time.Since(start) < patience; pause = min(2*pause, 50*time.Millisecond) {
+			f, err := readRankFile(rankPath(dir, rank))
+			if err != nil || f.settled() || f.liveness() == unseen && !otherHosts ||
+				f.Flags&flagFinished != 0 && time.Since(start) > afterFinalize {
+				break
+			}
+			time.Sleep(pause)
+		}
+	}
+}
+
+// HasFinished reports whether a rank of a recording has finalised MPI.
+func HasFinished(dir string, rank trace.Rank) bool {
+	f, err := readRankFile(rankPath(dir, rank))
+	return err == nil && f.Flags&flagFinished != 0
+}
+
+// Tidy removes what only a running job needs.
+func Tidy(dir string) error { return os.RemoveAll(filepath.Join(dir, WorkName)) }
+
+// Discard removes our files from a folder in which nothing was recorded. The job's own files stay.
+func Discard(dir string) {
+	_ = Tidy(dir)
+	os.Remove(filepath.Join(dir, manifestName))
+	os.Remove(filepath.Join(dir, ranksName))
+}

@@ -1,0 +1,151 @@
+package native
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/rankscope/rankscope/internal/symbol"
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// names is the content of names.json: what the addresses in the ranks' files stand for. With it a run
+// needs the program no more.
+type names struct {
+	Format int `json:"format"`
+	// Final is set once no rank can add a site. Until then, readers look for new ones.
+	Final     bool        `json:"final"`
+	Ranks     int         `json:"ranks"`
+	Functions []string    `json:"functions"`
+	Sites     []namedSite `json:"sites"`
+}
+
+// module is an ELF file as it was when the program ran.
+type module struct {
+	Path     string `json:"path"`
+	BuildID  string `json:"build_id,omitempty"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modified"`
+}
+
+type address struct {
+	Module module `json:"module"`
+	Offset uint64 `json:"offset"`
+}
+
+// rawSite is a site as the probe saw it: the return addresses, innermost first.
+type rawSite struct {
+	Function string    `json:"function"`
+	Stack    []address `json:"stack"`
+	Depth    int       `json:"depth"`
+}
+
+type namedSite struct {
+	rawSite
+	Frames []trace.Frame `json:"frames"`
+}
+
+// key identifies the site in all ranks. A path is part of it only where there is no build id, and then
+// as JSON would store it.
+func (s rawSite) key() string {
+	key := fmt.Appendf(nil, "%s %d", s.Function, s.Depth)
+	for _, a := range s.Stack {
+		key = fmt.Appendf(key, " %x@%s", a.Offset, a.Module.BuildID)
+		if a.Module.BuildID == "" {
+			key = fmt.Appendf(key, "%q %d %d", string([]rune(a.Module.Path)), a.Module.Size, a.Module.Modified)
+		}
+	}
+	return string(key)
+}
+
+// siteRef is how records in one rank's file refer to a site.
+type siteRef struct {
+	site     uint64
+	function uint32
+}
+
+func (r record) siteRef() siteRef {
+	function, _ := r.function()
+	return siteRef{r.Site, function}
+}
+
+func (f *rankFile) rawSites() map[siteRef]rawSite {
+	modules := map[string]module{}
+	for _, m := range f.modules {
+		size, _ := strconv.ParseInt(m.get("size"), 10, 64)
+		modified, _ := strconv.ParseInt(m.get("modified"), 10, 64)
+		modules[m.get("number")] = module{m.get("path"), m.get("build_id"), size, modified}
+	}
+	stacks := map[uint64][]address{}
+	for _, r := range f.records {
+		if r.kind() != kindFrame || r.Site == 0 {
+			continue
+		}
+		stack := stacks[r.Site]
+		for len(stack) <= int(r.item()) {
+			stack = append(stack, address{})
+		}
+		stack[r.item()] = address{modules[strconv.FormatInt(r.Count, 10)], uint64(r.Amount)}
+		stacks[r.Site] = stack
+	}
+	sites := map[siteRef]rawSite{}
+	for _, r := range f.records {
+		if function, has := r.function(); has && stacks[r.Site] != nil {
+			sites[r.siteRef()] = rawSite{f.functions[function], stacks[r.Site], max(1, int(f.Depth))}
+		}
+	}
+	return sites
+}
+
+// resolver names addresses, and opens each module once.
+type resolver struct {
+	tables   map[module]*symbol.Table // nil for one that cannot be used
+	problems []string
+}
+
+func (r *resolver) table(m module) *symbol.Table {
+	table, tried := r.tables[m]
+	if tried || m.Path == "" {
+		return table
+	}
+	table, err := symbol.Open(symbol.Module{Path: m.Path, BuildID: m.BuildID, Size: m.Size, ModTime: m.Modified}, symbol.Options{})
+	if err != nil {
+		r.problems = append(r.problems, fmt.Sprintf("some call sites are shown as offsets, for want of the file that ran: %v", err))
+	}
+	r.tables[m] = table
+	return table
+}
+
+func (r *resolver) close() {
+	for _, table := range r.tables {
+		if table != nil {
+			table.Close()
+		}
+	}
+}
+
+// name resolves a site. It is not sure if a module could not be read, as that may succeed elsewhere.
+func (r *resolver) name(site rawSite) (frames []trace.Frame, sure bool) {
+	sure = true
+	callee := site.Function
+	for _, a := range site.Stack {
+		var found []symbol.Frame
+		if table := r.table(a.Module); table != nil {
+			found = table.Call(a.Offset, callee)
+		} else if a.Module.Path != "" {
+			sure = false
+		}
+		if len(found) == 0 {
+			found = []symbol.Frame{{}}
+		}
+		for _, f := range found {
+			frame := trace.Frame{Function: f.Function, File: f.File, Line: f.Line}
+			if f.Line == 0 {
+				frame.Module, frame.Offset = a.Module.Path, a.Offset
+			}
+			frames = append(frames, frame)
+		}
+		callee = ""
+	}
+	return slices.Clip(frames[:min(len(frames), site.Depth)]), sure
+}

@@ -1,0 +1,172 @@
+package native
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
+)
+
+// run is an open recording.
+type run struct {
+	definitions trace.Definitions
+	regions     map[string]trace.RegionID
+	sites       map[string]trace.SiteID // by rawSite.key
+}
+
+// Open reads a run folder, named by its own path or that of a part, and finishes it if that is still to do.
+func Open(path string) (trace.Run, error) {
+	dir, err := locateRun(path)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{definitions: trace.Definitions{Path: dir}}
+	d := &r.definitions
+	if err := r.readManifest(); err != nil {
+		return nil, err
+	}
+	if d.Recorded, err = listRanks(dir); err != nil {
+		return nil, err
+	}
+	launches := Launches(dir)
+	if len(d.Recorded) == 0 && len(launches) > 0 {
+		return nil, fmt.Errorf("the first launch in %s left nothing; the next is in %s", dir, launches[0])
+	} else if len(d.Recorded) == 0 {
+		return nil, fmt.Errorf("%s holds no recording: no rank has got through MPI_Init", dir)
+	}
+	if len(launches) > 1 {
+		r.warn("this is the first of %s; the others are in numbered subfolders, from %s",
+			units.Plural(len(launches), "MPI job"), launches[1])
+	}
+	if err := r.readNames(); err != nil {
+		return nil, err
+	}
+	for len(d.Recorded) > 0 && int(d.Recorded[len(d.Recorded)-1]) >= d.Ranks {
+		last := len(d.Recorded) - 1
+		r.warn("%s is left out: the job had only %s", rankPath(dir, d.Recorded[last]), units.Plural(d.Ranks, "rank"))
+		d.Recorded = d.Recorded[:last]
+	}
+	return r, nil
+}
+
+func (r *run) warn(format string, args ...any) {
+	r.definitions.Warnings = append(r.definitions.Warnings, fmt.Sprintf(format, args...))
+}
+
+func isNewer(err error) bool {
+	_, newer := errors.AsType[newerError](err)
+	return newer
+}
+
+func (r *run) readManifest() error {
+	d := &r.definitions
+	m, err := readManifest(d.Path)
+	switch {
+	case isNewer(err):
+		return err
+	case err != nil:
+		r.warn("the command and how it ended are unknown: %v", err)
+		return nil
+	}
+	d.Command, d.Started = m.Command, m.Started
+	if !m.Ended.IsZero() {
+		d.Ending = &trace.Ending{At: m.Ended, ExitCode: m.ExitCode, Signal: m.Signal}
+	}
+	return nil
+}
+
+func (r *run) readNames() error {
+	d := &r.definitions
+	var n names
+	if err := readJSON(filepath.Join(d.Path, namesName), &n); isNewer(err) {
+		return err
+	} else if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			r.warn("call sites are named afresh: %v", err)
+		}
+		n = names{}
+	}
+	if !n.Final || n.Ranks < 1 || n.Ranks > trace.MaxRanks {
+		var problems []string
+		var err error
+		if n, problems, err = finish(d.Path, d.Recorded, n); err != nil {
+			return err
+		}
+		d.Warnings = append(d.Warnings, problems...)
+	}
+	r.define(n)
+	return nil
+}
+
+// define fills in regions and sites. Addresses that have the same names, as after inlining or unrolling,
+// become one site.
+func (r *run) define(n names) {
+	d := &r.definitions
+	d.Ranks = n.Ranks
+	r.regions, r.sites = map[string]trace.RegionID{}, map[string]trace.SiteID{}
+	for _, name := range n.Functions {
+		if _, known := r.regions[name]; !known {
+			r.regions[name] = trace.RegionID(len(d.Regions))
+			d.Regions = append(d.Regions, trace.Region{Name: name, Paradigm: trace.MPI})
+		}
+	}
+	byFrames := map[string]trace.SiteID{}
+	for _, site := range n.Sites {
+		if len(site.Frames) == 0 {
+			continue
+		}
+		frames := fmt.Sprintf("%#v", site.Frames)
+		if _, known := byFrames[frames]; !known {
+			byFrames[frames] = trace.SiteID(len(d.Sites))
+			d.Sites = append(d.Sites, trace.Site{Frames: site.Frames})
+		}
+		r.sites[site.key()] = byFrames[frames]
+	}
+}
+
+func (r *run) Definitions() *trace.Definitions { return &r.definitions }
+
+func (r *run) Process(rank trace.Rank) (*trace.Process, error) {
+	path := rankPath(r.definitions.Path, rank)
+	f, err := readRankFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if f.Rank != int32(rank) || int(f.Ranks) != r.definitions.Ranks {
+		return nil, fmt.Errorf("%s: it is from rank %d of %d, not %d of %d", path, f.Rank, f.Ranks, rank, r.definitions.Ranks)
+	}
+	sites := map[siteRef]trace.SiteID{}
+	for ref, site := range f.rawSites() {
+		if id, known := r.sites[site.key()]; known {
+			sites[ref] = id
+		}
+	}
+	// A running rank may have called a new function since the names were read. That has to wait for next time.
+	var named []record
+	for _, record := range f.records {
+		if function, has := record.function(); has {
+			if _, known := r.regions[f.functions[function]]; !known {
+				f.Flags |= flagLost
+				continue
+			}
+		}
+		named = append(named, record)
+	}
+	f.records = named
+
+	p, err := f.toProcess(f.state(r.definitions.Ending != nil), func(record record) (trace.RegionID, trace.SiteID) {
+		ref := record.siteRef()
+		site, known := sites[ref]
+		if !known {
+			site = trace.NoSite
+		}
+		return r.regions[f.functions[ref.function]], site
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return p, nil
+}

@@ -1,0 +1,123 @@
+package trace
+
+import "time"
+
+// State says how far a process got.
+type State string
+
+const (
+	Finished   State = "finished"   // it finalised MPI
+	Exited     State = "exited"     // it exited without doing so
+	Died       State = "died"       // it was killed, crashed or aborted
+	Running    State = "running"    // it was alive when read
+	Unfinished State = "unfinished" // it has died or is running, on a host that we cannot see
+)
+
+// Process is what one rank did, as totals.
+type Process struct {
+	Rank    Rank
+	State   State
+	Host    string
+	Library string   // the MPI library's name and version
+	Command []string // the program and its arguments
+
+	Begin, End Time      // of its first and last event
+	Origin     time.Time // the time of day at Begin
+	Paused     time.Duration
+
+	Threads   []Thread
+	Transfers []Transfers
+	Messages  []Messages
+	Usage     *Usage // nil if not measured
+	Sync      Sync
+	Gaps      Gaps
+}
+
+// Thread is one stream of calls in a process.
+type Thread struct {
+	Calls []Calls
+	Last  *Position // nil if it has made no call
+}
+
+// Calls totals the entries into one region from one site. A thread may have several for the same pair.
+type Calls struct {
+	Region RegionID
+	Site   SiteID
+	Count  int64
+	Time   time.Duration // inclusive; a call that never returned adds nothing
+
+	// The rest are parts of the above.
+	EmptyPolls    int64 // tests and probes that found nothing
+	EmptyPollTime time.Duration
+	SyncWait      time.Duration // spent in barriers that the recorder put before collectives
+}
+
+// Position is a thread's latest call.
+type Position struct {
+	Region RegionID
+	Site   SiteID
+	Inside bool
+	Since  Time // when it entered the call, or else when it left
+}
+
+// Direction says which way payload moved.
+type Direction uint8
+
+const (
+	Sent Direction = iota
+	Received
+)
+
+// SizeClass k holds the sizes from 2^(k-1) to 2^k - 1 bytes, and class 0 the size 0.
+type SizeClass uint8
+
+// Bounds returns the smallest and largest size in the class.
+func (c SizeClass) Bounds() (least, most int64) {
+	return int64(uint64(1) << c >> 1), int64(uint64(1)<<c - 1)
+}
+
+// Transfers totals the payload of like size that one region moved from one site.
+type Transfers struct {
+	Region    RegionID
+	Site      SiteID
+	Direction Direction
+	Size      SizeClass
+	Count     int64
+	Bytes     int64
+}
+
+// Messages totals the point-to-point sends to one rank.
+type Messages struct {
+	To    Rank
+	Count int64
+	Bytes int64
+}
+
+// Usage is what the operating system counted while the process was between starting and ending MPI.
+type Usage struct {
+	Span        time.Duration
+	CPU         time.Duration // of all threads
+	Preemptions int64         // involuntary context switches
+	// Runqueue is how long the main thread was ready to run but had no core; nil if unknown.
+	Runqueue *time.Duration
+	CPUs     []int // those on which it was allowed to run, ascending; nil if unknown
+}
+
+// Sync says whether the recorder put barriers before collectives.
+type Sync uint8
+
+const (
+	SyncOff     Sync = iota
+	SyncOn           // Calls.SyncWait was measured
+	SyncRefused      // it was asked for, but not on all ranks
+)
+
+// Gaps says what the recorder did not see.
+type Gaps struct {
+	Lost            bool  // some calls were not counted
+	Folded          bool  // some calls were counted without their site or peer
+	Stale           bool  // the totals are those of a moment before the process ended
+	UnsizedReceives int64 // their bytes are unknown, and not counted
+	AssumedReceives int64 // they are counted as if they had filled their buffers
+	ForeignMessages int64 // sent to another job, and so not in Messages
+}

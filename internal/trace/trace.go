@@ -1,0 +1,121 @@
+// Package trace is the model of a run that all analyses read, whatever format it came from.
+//
+// A Run has Definitions, which are small and held in memory, and data for each rank, which is read on
+// demand and refers to the definitions by index. So an analysis can visit any ranks, in any order and
+// from several goroutines, in memory that does not follow their number.
+package trace
+
+import (
+	"fmt"
+	"path"
+	"time"
+)
+
+// Rank numbers a process. With MPI it is the rank in MPI_COMM_WORLD.
+type Rank int32
+
+// Time is nanoseconds on the clock of one host. Times from different hosts cannot be compared.
+type Time int64
+
+// Sub returns how long after u the time t is.
+func (t Time) Sub(u Time) time.Duration { return time.Duration(t - u) }
+
+// RegionID is an index into Definitions.Regions.
+type RegionID int32
+
+// SiteID is an index into Definitions.Sites, or NoSite.
+type SiteID int32
+
+// NoSite stands for a call site that the source does not know.
+const NoSite SiteID = -1
+
+// MaxRanks is the most processes that a run may have.
+const MaxRanks = 1 << 22
+
+// Run is a recorded run. Its methods may be called from several goroutines at once.
+type Run interface {
+	Definitions() *Definitions
+	// Process reads the totals of one of Definitions.Recorded. An error concerns that rank alone.
+	Process(Rank) (*Process, error)
+}
+
+// Definitions is what all ranks of a run share.
+type Definitions struct {
+	Path    string   // where the run was read from
+	Command []string // what was run; nil if unknown
+	Started time.Time
+	Ending  *Ending // nil if the job is still running, or nobody saw it end
+
+	Ranks    int
+	Recorded []Rank // the ranks of which there is anything to read, ascending
+
+	Regions []Region // no two have the same name
+	Sites   []Site   // no two have the same frames
+
+	// Warnings name whatever makes results poorer than they look, for the user to read.
+	Warnings []string
+}
+
+// Ending is how the command ended.
+type Ending struct {
+	At       time.Time
+	ExitCode int
+	Signal   string // such as "SIGTERM"; "" if it exited
+}
+
+// Paradigm is the programming model to which a region belongs.
+type Paradigm uint8
+
+const (
+	User Paradigm = iota // the program's own code: a timer or a function
+	MPI
+)
+
+// Region is something that a thread enters and leaves. The name of an MPI region is that of the C
+// function, under which package mpi knows it.
+type Region struct {
+	Name     string
+	Paradigm Paradigm
+}
+
+// Site is a place from which a region is entered, and perhaps its callers: innermost first, never empty.
+type Site struct {
+	Frames []Frame
+}
+
+// Frame is a place in the code. Fields that are unknown are zero.
+type Frame struct {
+	Function string `json:"function,omitempty"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	// Module and Offset tell places apart where there is no line.
+	Module string `json:"module,omitempty"`
+	Offset uint64 `json:"offset,omitempty"`
+}
+
+// Place writes where a frame is, briefly: "halo.c:88", or "libsolver.so+0x1a2b" where there is no line.
+func (f Frame) Place() string {
+	switch {
+	case f.Line > 0:
+		return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)
+	case f.Module != "":
+		return fmt.Sprintf("%s+%#x", path.Base(f.Module), f.Offset)
+	}
+	return "unknown"
+}
+
+// String writes "halo.c:88 in exchange".
+func (f Frame) String() string {
+	if f.Function == "" {
+		return f.Place()
+	}
+	return f.Place() + " in " + f.Function
+}
+
+// Frames returns a site's frames; NoSite has one, of which nothing is known.
+func (d *Definitions) Frames(site SiteID) []Frame {
+	if site == NoSite {
+		return []Frame{{}}
+	}
+	return d.Sites[site].Frames
+}
