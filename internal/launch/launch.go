@@ -1,0 +1,157 @@
+// Package launch runs the user's job with the probe in it, and finishes the run folder when it ends.
+//
+// Whatever goes wrong with recording, the job still runs. It is refused only where it could not have
+// started anyway, or where the folder that the user named is in use.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/format/native"
+)
+
+// MaxDepth is the most callers that the probe keeps for a call.
+const MaxDepth = 16
+
+// Options says what to run and how to record it.
+type Options struct {
+	Command []string
+	Folder  string // "" to choose a name
+	Sync    bool
+	Depth   int
+	// Say gives the user a message.
+	Say func(message string)
+}
+
+// Outcome is the result of a run.
+type Outcome struct {
+	Status     Status
+	Recordings []string // the folder of each MPI job, if this process is the one to report on them
+}
+
+// The exit codes of a job that was not started. The last two are the shell's.
+const (
+	exitRefused       = 1
+	exitNotExecutable = 126
+	exitNotFound      = 127
+)
+
+// Run runs the job. In a rank that has nothing to do afterwards it becomes the job, and does not return.
+func Run(o Options) Outcome {
+	j := currentJob(o.Command)
+	o.Say = j.oncePerHost(o.Say)
+	program, code, problem := findProgram(o.Command[0])
+	if problem != "" {
+		o.Say(problem)
+		return Outcome{Status: Status{Code: code}}
+	}
+	if os.Getenv(folderVariable) != "" { // an outer `rankscope run` records this already
+		return become(program, o, os.Environ())
+	}
+
+	folder, err := j.claimFolder(o.Folder)
+	if errors.Is(err, errInUse) {
+		o.Say(err.Error())
+		return Outcome{Status: Status{Code: exitRefused}}
+	}
+	var env []string
+	if err == nil {
+		env, err = prepare(folder.path, j, o)
+	}
+	manifest := native.Manifest{Command: o.Command, Started: time.Now()}
+	keeper := err == nil && j.claimKeeper(folder.path)
+	if keeper {
+		err = unwritable(folder.path, native.WriteManifest(folder.path, manifest))
+	}
+	if err != nil {
+		o.Say(fmt.Sprintf("%v. The job runs without being profiled.", err))
+		j.abandon(folder)
+		return become(program, o, os.Environ())
+	}
+	if !keeper {
+		return become(program, o, env)
+	}
+
+	status, err := supervise(program, withProbeInOptions(o.Command, env), env)
+	if err != nil {
+		j.abandon(folder)
+		return cannotStart(program, o, err)
+	}
+	recordings := j.finish(folder.path, manifest, status)
+	if len(recordings) == 0 {
+		if _, err := os.Lstat(filepath.Join(folder.path, native.WorkName, native.WarnedName)); err != nil {
+			o.Say("nothing was recorded: " + explainNoRecording(program, o.Command, status))
+		}
+		j.abandon(folder)
+	}
+	return Outcome{status, recordings}
+}
+
+// finish waits for the ranks to end and completes the manifests. Opening a recording does the rest.
+func (j job) finish(folder string, manifest native.Manifest, status Status) []string {
+	recordings := native.Launches(folder)
+	if j.underLauncher {
+		// If our rank did not finish, the others may be waiting for it, and the launcher for us.
+		if native.HasFinished(folder, j.rank) {
+			native.Await(folder, true, 10*time.Second)
+		}
+		return recordings
+	}
+	manifest.Ended, manifest.ExitCode, manifest.Signal = time.Now(), status.Code, status.signalName()
+	for _, recording := range recordings {
+		native.Await(recording, false, 2*time.Second)
+		_ = native.WriteManifest(recording, manifest) // a full disk has been reported, and readers do without
+	}
+	if len(recordings) > 0 {
+		_ = native.Tidy(folder)
+	}
+	return recordings
+}
+
+// findProgram looks a command up as the shell does.
+func findProgram(name string) (path string, exitCode int, problem string) {
+	path, err := exec.LookPath(name)
+	switch {
+	case err == nil || errors.Is(err, exec.ErrDot):
+		return path, 0, ""
+	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EISDIR):
+		return "", exitNotExecutable, fmt.Sprintf("%s is not executable. Check the path, or run `chmod +x` on it.", name)
+	case strings.Contains(name, "/"):
+		return "", exitNotFound, fmt.Sprintf("%s: no such program. Check the path, or build the program first.", name)
+	}
+	if info, err := os.Stat(name); err == nil && !info.IsDir() {
+		return "", exitNotFound, fmt.Sprintf("%s is not on PATH. For the one in this folder, write ./%s", name, name)
+	}
+	return "", exitNotFound, fmt.Sprintf("%s is not on PATH. Check its spelling, or load the module that provides it.", name)
+}
+
+// throughShell is how a shell runs a script that has no "#!" line.
+func throughShell(program string, command []string) (string, []string) {
+	return "/bin/sh", append([]string{"sh", program}, command[1:]...)
+}
+
+// become replaces this process with the program. It returns only if that fails.
+func become(program string, o Options, env []string) Outcome {
+	err := syscall.Exec(program, o.Command, env)
+	if errors.Is(err, syscall.ENOEXEC) {
+		shell, command := throughShell(program, o.Command)
+		err = syscall.Exec(shell, command, env)
+	}
+	return cannotStart(program, o, err)
+}
+
+func cannotStart(program string, o Options, err error) Outcome {
+	if errors.Is(err, fs.ErrNotExist) {
+		err = errors.New(`its interpreter does not exist. Check its "#!" line, and that it has no Windows line ends`)
+	}
+	o.Say(fmt.Sprintf("cannot start %s: %v", program, err))
+	return Outcome{Status: Status{Code: exitNotExecutable}}
+}
