@@ -1,0 +1,107 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
+)
+
+func missingRanks(p *profile.Profile) []Finding {
+	if len(p.Missing) == 0 {
+		return nil
+	}
+	return finding("missing_ranks", p.Missing[0],
+		fmt.Sprintf("There is no recording of %s, so all figures cover only %d of the job's %d ranks.",
+			units.Numbered("rank", p.Missing), len(p.Ranks), p.Definitions.Ranks),
+		"Check that every rank starts under rankscope, and that every host can write to the run folder.")
+}
+
+var fates = map[trace.State]string{
+	trace.Died:       "died",
+	trace.Exited:     "exited without MPI_Finalize",
+	trace.Running:    "still running",
+	trace.Unfinished: "dead or still running on another host",
+}
+
+// whereabouts is what unfinished ranks are grouped by.
+type whereabouts struct {
+	state  trace.State
+	key    profile.Key
+	known  bool
+	inside bool
+}
+
+type rankGroup struct {
+	whereabouts
+	ranks  []trace.Rank
+	latest time.Time // when the last of them got there
+}
+
+func groupUnfinished(p *profile.Profile) []*rankGroup {
+	var groups []*rankGroup
+	index := map[whereabouts]*rankGroup{}
+	for _, rank := range p.Ranks {
+		if rank.State == trace.Finished {
+			continue
+		}
+		w := whereabouts{state: rank.State}
+		if rank.Last != nil {
+			w.key, w.known, w.inside = profile.Key{Region: rank.Last.Region, Site: rank.Last.Site}, true, rank.Last.Inside
+		}
+		if index[w] == nil {
+			index[w] = &rankGroup{whereabouts: w}
+			groups = append(groups, index[w])
+		}
+		index[w].ranks = append(index[w].ranks, rank.Rank)
+		if rank.LastAt.After(index[w].latest) {
+			index[w].latest = rank.LastAt
+		}
+	}
+	// A rank that aborted, or stopped outside MPI, is the likelier cause; the others were waiting for it.
+	suspicion := func(g *rankGroup) int {
+		switch {
+		case g.known && p.Regions[g.key.Region].Name == "MPI_Abort":
+			return 2
+		case !g.inside:
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(groups, func(a, b *rankGroup) int { return suspicion(b) - suspicion(a) })
+	return groups
+}
+
+func (g *rankGroup) sentence(p *profile.Profile) string {
+	text := capital(units.Numbered("rank", g.ranks)) + ": " + fates[g.state]
+	switch {
+	case !g.known:
+		return text + "."
+	case !g.inside:
+		return fmt.Sprintf("%s, outside MPI after %s.", text, describe(p, g.key))
+	case p.Ending != nil && p.Ending.At.Sub(g.latest) > 2*time.Second:
+		return fmt.Sprintf("%s in %s, entered %s before the job ended.", text, describe(p, g.key), units.Duration(p.Ending.At.Sub(g.latest)))
+	}
+	return fmt.Sprintf("%s in %s.", text, describe(p, g.key))
+}
+
+func unfinishedRanks(p *profile.Profile) []Finding {
+	const mostGroups = 6
+	groups := groupUnfinished(p)
+	if len(groups) == 0 {
+		return nil
+	}
+	unfinished := p.RanksWhere(func(r profile.Rank) bool { return r.State != trace.Finished })
+	sentences := []string{capital(units.Numbered("rank", unfinished)) + " did not finish."}
+	for _, group := range groups[:min(len(groups), mostGroups)] {
+		sentences = append(sentences, group.sentence(p))
+	}
+	if len(groups) > mostGroups {
+		sentences = append(sentences, "`--by rank --format csv` shows where the others were.")
+	}
+	sentences = append(sentences, "The figures hold every call up to there; one that never returned is counted without its time.")
+	return finding("unfinished_ranks", groups[0].ranks[0], sentences...)
+}

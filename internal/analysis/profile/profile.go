@@ -1,0 +1,177 @@
+// Package profile sums a run's totals over its ranks: by function, site, size and pair of ranks.
+package profile
+
+import (
+	"time"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// Profile is where a run's time and bytes went. Its lists are sorted largest first, except Ranks.
+type Profile struct {
+	*trace.Definitions
+
+	Ranks   []Rank       // those that were chosen and could be read, ascending
+	Missing []trace.Rank // those that were chosen and could not
+	Partial bool         // not all ranks were chosen
+
+	Duration time.Duration // from the first event to the last
+	// RankTime is the recorded time of all ranks together, and MPITime and LifecycleTime are parts of it.
+	RankTime, MPITime, LifecycleTime time.Duration
+	Efficiency                       *Efficiency // nil where it would mislead
+
+	Functions []Row
+	Sites     []Row
+	Sizes     []Size
+	Messages  []Pair
+
+	Warnings []string
+}
+
+// Complete reports whether every rank finished and nothing was lost.
+func (p *Profile) Complete() bool {
+	for _, rank := range p.Ranks {
+		if rank.State != trace.Finished || rank.Gaps.Lost {
+			return false
+		}
+	}
+	return len(p.Missing) == 0
+}
+
+// Synced reports whether waiting in collectives was measured.
+func (p *Profile) Synced() bool { return p.Ranks[0].Sync == trace.SyncOn }
+
+// Totals is what a set of calls amounts to.
+type Totals struct {
+	Calls          int64
+	Time           time.Duration
+	Sent, Received int64
+	EmptyPolls     int64
+	EmptyPollTime  time.Duration
+	SyncWait       time.Duration
+}
+
+func (t *Totals) add(u Totals) {
+	t.Calls += u.Calls
+	t.Time += u.Time
+	t.Sent += u.Sent
+	t.Received += u.Received
+	t.EmptyPolls += u.EmptyPolls
+	t.EmptyPollTime += u.EmptyPollTime
+	t.SyncWait += u.SyncWait
+}
+
+// Key is a region, and the site from which it was entered where that matters.
+type Key struct {
+	Region trace.RegionID
+	Site   trace.SiteID
+}
+
+// Row totals a function, or a function at one site, over the ranks.
+type Row struct {
+	Key
+	Totals
+	// The spread of Time over all ranks; one that made no such call counts as 0.
+	Min, Mean, Max   time.Duration
+	MinRank, MaxRank trace.Rank
+}
+
+// Size totals one function's transfers of like size.
+type Size struct {
+	Region       trace.RegionID
+	Direction    trace.Direction
+	Class        trace.SizeClass
+	Count, Bytes int64
+}
+
+// Pair totals the messages from one rank to another.
+type Pair struct {
+	From trace.Rank
+	trace.Messages
+}
+
+// Rank sums up one process.
+type Rank struct {
+	Rank    trace.Rank
+	State   trace.State
+	Host    string
+	Library string
+	Command []string
+	Usage   *trace.Usage
+	Sync    trace.Sync
+	Gaps    trace.Gaps
+	Threads int
+	Totals  // over all threads
+
+	Span, Paused time.Duration // Span is from its first event to its last
+	// Lifecycle is spent starting and ending MPI. InMPI is spent in all other calls, by the thread that spent most.
+	Lifecycle, InMPI time.Duration
+
+	Last   *trace.Position // a call in progress if there is one, or else the latest; nil if unknown
+	LastAt time.Time       // the time of day of Last.Since
+
+	Small          Hotspot       // point-to-point sends under SmallMessage bytes
+	Polling        Hotspot       // tests and probes that found nothing
+	PointToPoint   time.Duration // in sends, receives, probes, waits and tests
+	MessagesPosted int64
+}
+
+// SmallMessage is the size below which a message's cost is nearly all latency.
+const SmallMessage = 1024
+
+// Hotspot counts something on one rank, and names where most of it happened.
+type Hotspot struct {
+	Count, Bytes int64
+	Top          Key
+}
+
+// Window is the recorded time between starting and ending MPI.
+func (r Rank) Window() time.Duration { return max(0, r.Span-r.Paused-r.Lifecycle) }
+
+// Work is the part of the window that was spent outside MPI.
+func (r Rank) Work() time.Duration { return max(0, r.Window()-r.InMPI) }
+
+// MPIShare is the part of the recorded time that was spent in MPI.
+func (r Rank) MPIShare() float64 { return Share(r.InMPI+r.Lifecycle, r.Span-r.Paused) }
+
+// Share divides two times, giving 0 to 1.
+func Share(part, whole time.Duration) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return min(1, float64(part)/float64(whole))
+}
+
+// Efficiency holds the POP metrics that need no trace.
+type Efficiency struct {
+	Parallel, LoadBalance, Communication float64
+	Window, MeanWork, MaxWork            time.Duration
+	Busiest                              trace.Rank
+}
+
+// efficiencyOf compares the ranks' work. That means nothing if some were cut off well before others,
+// or have calls missing, whose time would pass for work.
+func efficiencyOf(ranks []Rank) *Efficiency {
+	var e Efficiency
+	var work float64
+	for _, rank := range ranks {
+		e.Window = max(e.Window, rank.Window())
+		work += float64(rank.Work())
+		if rank.Work() > e.MaxWork {
+			e.MaxWork, e.Busiest = rank.Work(), rank.Rank
+		}
+	}
+	for _, rank := range ranks {
+		if rank.Gaps.Lost || rank.State != trace.Finished && Share(rank.Window(), e.Window) < 0.95 {
+			return nil
+		}
+	}
+	if e.MaxWork == 0 {
+		return nil
+	}
+	e.MeanWork = time.Duration(work / float64(len(ranks)))
+	e.Parallel = Share(e.MeanWork, e.Window)
+	e.LoadBalance = Share(e.MeanWork, e.MaxWork)
+	e.Communication = Share(e.MaxWork, e.Window)
+	return &e
+}

@@ -1,0 +1,110 @@
+package profile
+
+import (
+	"time"
+
+	"github.com/rankscope/rankscope/internal/mpi"
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// reading is one rank's share of the profile, worked out apart from the others'.
+type reading struct {
+	Rank
+	process *trace.Process
+	sites   map[Key]Totals
+	err     error
+}
+
+// classesOf gives the class of each region, or 0 for one that is not an MPI function.
+func classesOf(regions []trace.Region) []mpi.Class {
+	classes := make([]mpi.Class, len(regions))
+	for i, region := range regions {
+		if region.Paradigm != trace.MPI {
+			continue
+		}
+		classes[i] = mpi.Management // for a function that the table lacks
+		if function, known := mpi.Lookup(region.Name); known {
+			classes[i] = function.Class
+		}
+	}
+	return classes
+}
+
+func readRank(run trace.Run, rank trace.Rank, classes []mpi.Class) reading {
+	p, err := run.Process(rank)
+	if err != nil {
+		return reading{Rank: Rank{Rank: rank}, err: err}
+	}
+	r := reading{process: p, sites: map[Key]Totals{}, Rank: Rank{
+		Rank: rank, State: p.State, Host: p.Host, Library: p.Library, Command: p.Command, Usage: p.Usage,
+		Sync: p.Sync, Gaps: p.Gaps, Threads: len(p.Threads), Span: p.End.Sub(p.Begin), Paused: p.Paused,
+	}}
+	polls, small := map[Key]int64{}, map[Key]int64{}
+	for _, thread := range p.Threads {
+		var inMPI time.Duration
+		for _, c := range thread.Calls {
+			key := Key{c.Region, c.Site}
+			r.count(key, Totals{Calls: c.Count, Time: c.Time, EmptyPolls: c.EmptyPolls, EmptyPollTime: c.EmptyPollTime, SyncWait: c.SyncWait})
+			polls[key] += c.EmptyPolls
+			switch class := classes[c.Region]; {
+			case class == mpi.Lifecycle:
+				r.Lifecycle += c.Time
+			case class != 0:
+				inMPI += c.Time
+			}
+			if isPointToPoint(classes[c.Region]) {
+				r.PointToPoint += c.Time
+			}
+		}
+		r.InMPI = max(r.InMPI, inMPI)
+		r.notePosition(thread.Last)
+	}
+	for _, t := range p.Transfers {
+		key := Key{t.Region, t.Site}
+		if t.Direction == trace.Received {
+			r.count(key, Totals{Received: t.Bytes})
+			continue
+		}
+		r.count(key, Totals{Sent: t.Bytes})
+		if _, most := t.Size.Bounds(); most < SmallMessage && isPointToPoint(classes[t.Region]) {
+			small[key] += t.Count
+			r.Small.Bytes += t.Bytes
+		}
+	}
+	for _, m := range p.Messages {
+		r.MessagesPosted += m.Count
+	}
+	r.Small.Count, r.Small.Top = sumAndTop(small)
+	r.Polling.Count, r.Polling.Top = sumAndTop(polls)
+	return r
+}
+
+func isPointToPoint(class mpi.Class) bool {
+	return class == mpi.PointToPoint || class == mpi.Completion
+}
+
+func (r *reading) count(key Key, totals Totals) {
+	r.Totals.add(totals)
+	totals.add(r.sites[key])
+	r.sites[key] = totals
+}
+
+func (r *reading) notePosition(position *trace.Position) {
+	if position == nil {
+		return
+	}
+	if r.Last == nil || position.Inside && !r.Last.Inside || position.Inside == r.Last.Inside && position.Since > r.Last.Since {
+		r.Last, r.LastAt = position, r.process.Origin.Add(position.Since.Sub(r.process.Begin))
+	}
+}
+
+func sumAndTop(counts map[Key]int64) (sum int64, top Key) {
+	most := int64(-1)
+	for key, count := range counts {
+		sum += count
+		if count > most || count == most && compareKeys(key, top) < 0 {
+			most, top = count, key
+		}
+	}
+	return sum, top
+}

@@ -1,0 +1,54 @@
+package report
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Printable spells out whatever in a user's text could act on a terminal, such as an escape sequence.
+func Printable(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// inert keeps a spreadsheet from taking a user's text for a formula.
+func inert(s string) string {
+	s = Printable(s)
+	if strings.IndexAny(strings.TrimLeft(s, " "), "=+-@") == 0 {
+		return "'" + s
+	}
+	return s
+}
+
+var bareWord = regexp.MustCompile(`^[\pL\pN/._+=@,:%-]+$`)
+
+// ShellWords writes a command so that it can be pasted into a shell.
+func ShellWords(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if !bareWord.MatchString(word) {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		quoted[i] = Printable(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+// style marks text up for a terminal, or leaves it plain.
+type style struct{ colour bool }
+
+func (s style) heading(text string) string {
+	if !s.colour {
+		return text
+	}
+	return "\x1b[1m" + text + "\x1b[0m"
+}

@@ -1,0 +1,173 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/analysis/findings"
+	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// The JSON document. docs/report.md describes it. A key that has been released keeps its meaning for
+// good, and what is unknown is null.
+type (
+	document struct {
+		Schema       int                `json:"schema"`
+		Command      []string           `json:"command"`
+		Hosts        []string           `json:"hosts"`
+		Library      string             `json:"mpi_library"`
+		Ranks        int                `json:"ranks"`
+		Complete     bool               `json:"complete"`
+		Missing      []trace.Rank       `json:"missing_ranks"`
+		Unfinished   []trace.Rank       `json:"unfinished_ranks"`
+		Duration     time.Duration      `json:"duration_ns"`
+		MPIShare     float64            `json:"mpi_share"`
+		Efficiency   *efficiencyJSON    `json:"efficiency"`
+		Findings     []findings.Finding `json:"findings"`
+		Warnings     []string           `json:"warnings"`
+		Functions    []functionJSON     `json:"functions"`
+		Sites        []siteJSON         `json:"sites"`
+		Messages     []pairJSON         `json:"messages"`
+		Sizes        []sizeJSON         `json:"sizes"`
+		RankProfiles []rankJSON         `json:"processes"`
+	}
+	efficiencyJSON struct {
+		Parallel      float64 `json:"parallel"`
+		LoadBalance   float64 `json:"load_balance"`
+		Communication float64 `json:"communication"`
+	}
+	functionJSON struct {
+		Name       string         `json:"name"`
+		Calls      int64          `json:"calls"`
+		Time       time.Duration  `json:"time_ns"`
+		Sent       int64          `json:"bytes_sent"`
+		Received   int64          `json:"bytes_received"`
+		Min        time.Duration  `json:"min_time_ns"`
+		MinRank    trace.Rank     `json:"min_rank"`
+		Mean       time.Duration  `json:"mean_time_ns"`
+		Max        time.Duration  `json:"max_time_ns"`
+		MaxRank    trace.Rank     `json:"max_rank"`
+		EmptyPolls int64          `json:"empty_polls"`
+		SyncWait   *time.Duration `json:"sync_wait_ns"`
+	}
+	frameJSON struct {
+		File     *string `json:"file"`
+		Line     *int    `json:"line"`
+		Function *string `json:"function"`
+		Module   *string `json:"module"`
+		Offset   *uint64 `json:"offset"`
+	}
+	siteJSON struct {
+		functionJSON
+		frameJSON
+		Callers []frameJSON `json:"callers"`
+	}
+	pairJSON struct {
+		From  trace.Rank `json:"from"`
+		To    trace.Rank `json:"to"`
+		Count int64      `json:"count"`
+		Bytes int64      `json:"bytes"`
+	}
+	sizeJSON struct {
+		Name      string `json:"name"`
+		Direction string `json:"direction"`
+		Least     int64  `json:"min_bytes"`
+		Most      int64  `json:"max_bytes"`
+		Count     int64  `json:"count"`
+		Bytes     int64  `json:"bytes"`
+	}
+	rankJSON struct {
+		Rank        trace.Rank     `json:"rank"`
+		Host        string         `json:"host"`
+		State       trace.State    `json:"state"`
+		Threads     int            `json:"threads"`
+		Duration    time.Duration  `json:"duration_ns"`
+		Paused      time.Duration  `json:"paused_ns"`
+		Work        time.Duration  `json:"work_ns"`
+		MPITime     time.Duration  `json:"mpi_time_ns"`
+		Calls       int64          `json:"calls"`
+		Sent        int64          `json:"bytes_sent"`
+		Received    int64          `json:"bytes_received"`
+		CPUs        []int          `json:"cpus"`
+		CPUTime     *time.Duration `json:"cpu_time_ns"`
+		Preemptions *int64         `json:"preemptions"`
+		Runqueue    *time.Duration `json:"runqueue_ns"`
+	}
+)
+
+// JSON writes the whole profile.
+func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
+	function := func(r profile.Row) functionJSON {
+		f := functionJSON{p.Regions[r.Region].Name, r.Calls, r.Time, r.Sent, r.Received,
+			r.Min, r.MinRank, r.Mean, r.Max, r.MaxRank, r.EmptyPolls, nil}
+		if p.Synced() {
+			f.SyncWait = &r.SyncWait
+		}
+		return f
+	}
+	d := document{
+		Schema:     1,
+		Command:    p.Command,
+		Hosts:      hostsOf(p),
+		Library:    p.Ranks[0].Library,
+		Ranks:      p.Definitions.Ranks,
+		Complete:   p.Complete(),
+		Missing:    neverNull(p.Missing),
+		Unfinished: neverNull(p.RanksWhere(func(r profile.Rank) bool { return r.State != trace.Finished })),
+		Duration:   p.Duration,
+		MPIShare:   profile.Share(p.MPITime, p.RankTime),
+		Findings:   neverNull(found),
+		Warnings:   neverNull(p.Warnings),
+		Functions:  each(p.Functions, function),
+		Sites: each(p.Sites, func(r profile.Row) siteJSON {
+			frames := each(p.Frames(r.Site), frameToJSON)
+			return siteJSON{function(r), frames[0], frames[1:]}
+		}),
+		Messages: each(p.Messages, func(m profile.Pair) pairJSON { return pairJSON{m.From, m.To, m.Count, m.Bytes} }),
+		Sizes: each(p.Sizes, func(s profile.Size) sizeJSON {
+			least, most := s.Class.Bounds()
+			return sizeJSON{p.Regions[s.Region].Name, directions[s.Direction], least, most, s.Count, s.Bytes}
+		}),
+		RankProfiles: each(p.Ranks, rankToJSON),
+	}
+	if e := p.Efficiency; e != nil {
+		d.Efficiency = &efficiencyJSON{e.Parallel, e.LoadBalance, e.Communication}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(d)
+}
+
+func frameToJSON(f trace.Frame) frameJSON {
+	return frameJSON{orNull(f.File), orNull(f.Line), orNull(f.Function), orNull(f.Module), orNull(f.Offset)}
+}
+
+func rankToJSON(r profile.Rank) rankJSON {
+	j := rankJSON{Rank: r.Rank, Host: r.Host, State: r.State, Threads: r.Threads, Duration: r.Span, Paused: r.Paused,
+		Work: r.Work(), MPITime: r.InMPI + r.Lifecycle, Calls: r.Calls, Sent: r.Sent, Received: r.Received}
+	if u := r.Usage; u != nil {
+		j.CPUs, j.CPUTime, j.Preemptions, j.Runqueue = u.CPUs, &u.CPU, &u.Preemptions, u.Runqueue
+	}
+	return j
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	result := make([]To, len(items))
+	for i, item := range items {
+		result[i] = convert(item)
+	}
+	return result
+}
+
+func neverNull[T any](items []T) []T { return append([]T{}, items...) }
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}

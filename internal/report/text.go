@@ -1,0 +1,183 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/analysis/findings"
+	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/units"
+)
+
+// Options chooses what to show of a profile.
+type Options struct {
+	By     string // one of Views, or "" for the first screen
+	Top    int    // the most rows in a view's text; 0 for all
+	Colour bool
+}
+
+// CSV writes one view in full; with none chosen, the functions.
+func CSV(w io.Writer, p *profile.Profile, o Options) error { return view(p, o.By).writeCSV(w) }
+
+// Text writes the first screen, or one view.
+func Text(w io.Writer, p *profile.Profile, found []findings.Finding, o Options) error {
+	s := screen{bufio.NewWriter(w), p, style{o.Colour}}
+	if o.By == "" {
+		s.overview()
+		s.top()
+		s.findings(found)
+		fmt.Fprintf(s, "\nMore: rankscope report %s --by %s\n", ShellWords(p.Path), strings.Join(Views, "|"))
+	} else {
+		s.view(o)
+	}
+	return s.Flush()
+}
+
+type screen struct {
+	*bufio.Writer
+	p     *profile.Profile
+	style style
+}
+
+func (s screen) fact(label, text string) {
+	const labelWidth = 12
+	fmt.Fprintf(s, "%s%s\n", s.style.heading(fmt.Sprintf("%-*s", labelWidth, label)), shorten(text, screenWidth-labelWidth))
+}
+
+func (s screen) overview() {
+	p := s.p
+	program := p.Ranks[0].Command
+	if p.Command != nil {
+		s.fact("Command", ShellWords(p.Command...))
+	}
+	// A script does not show what it launched.
+	if len(program) > 0 && !slices.ContainsFunc(p.Command, func(arg string) bool { return path.Base(arg) == path.Base(program[0]) }) {
+		s.fact("Program", ShellWords(program...))
+	}
+	s.fact("Ranks", s.ranks())
+	s.fact("MPI", Printable(p.Ranks[0].Library))
+	s.fact("Run time", s.runTime())
+	s.fact("In MPI", fmt.Sprintf("%s of the time (%s starting and ending MPI, %s in other calls)",
+		units.Percent(profile.Share(p.MPITime, p.RankTime)), units.Percent(profile.Share(p.LifecycleTime, p.RankTime)),
+		units.Percent(profile.Share(p.MPITime-p.LifecycleTime, p.RankTime))))
+	if e := p.Efficiency; e != nil {
+		s.fact("Efficiency", fmt.Sprintf("parallel %s = load balance %s x communication %s",
+			units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Communication)))
+	} else {
+		s.fact("Efficiency", "unknown: the ranks' recordings do not cover the same stretch of work")
+	}
+}
+
+func hostsOf(p *profile.Profile) []string {
+	var hosts []string
+	seen := map[string]bool{}
+	for _, rank := range p.Ranks {
+		if !seen[rank.Host] {
+			seen[rank.Host] = true
+			hosts = append(hosts, rank.Host)
+		}
+	}
+	return hosts
+}
+
+func (s screen) ranks() string {
+	const mostHosts = 4
+	text := fmt.Sprint(s.p.Definitions.Ranks)
+	if len(s.p.Ranks) < s.p.Definitions.Ranks {
+		text += fmt.Sprintf(", of which %d shown here,", len(s.p.Ranks))
+	}
+	hosts := hostsOf(s.p)
+	names := Printable(strings.Join(hosts[:min(len(hosts), mostHosts)], ", "))
+	if len(hosts) > mostHosts {
+		names += ", …"
+	}
+	return fmt.Sprintf("%s on %s (%s)", text, units.Plural(len(hosts), "host"), names)
+}
+
+func (s screen) runTime() string {
+	p := s.p
+	text := units.Duration(p.Duration)
+	var paused time.Duration
+	for _, rank := range p.Ranks {
+		paused += rank.Paused
+	}
+	if paused > 0 {
+		text += fmt.Sprintf(", %s of it paused by MPI_Pcontrol", units.Duration(paused/time.Duration(len(p.Ranks))))
+	}
+	if !p.Complete() {
+		text += ", INCOMPLETE"
+	}
+	switch end := p.Ending; {
+	case end != nil && end.Signal != "":
+		text += fmt.Sprintf(" (the command was ended by %s after %s)", Printable(end.Signal), units.Duration(end.At.Sub(p.Started)))
+	case end != nil && end.ExitCode != 0:
+		text += fmt.Sprintf(" (the command exited with status %d after %s)", end.ExitCode, units.Duration(end.At.Sub(p.Started)))
+	}
+	return text
+}
+
+func (s screen) top() {
+	const functions, sites, collectives = 8, 6, 4
+	fmt.Fprintln(s)
+	functionTable(s.p).writeText(s, s.style, functions)
+	s.waits(collectives)
+	fmt.Fprintln(s)
+	siteTable(s.p).writeText(s, s.style, sites)
+}
+
+func (s screen) waits(limit int) {
+	if waits := waitTable(s.p); len(waits.rows) > 0 {
+		fmt.Fprintln(s)
+		waits.writeText(s, s.style, limit)
+	}
+}
+
+func (s screen) findings(found []findings.Finding) {
+	if len(found) == 0 {
+		fmt.Fprintln(s, "\nNo findings.")
+		return
+	}
+	fmt.Fprintf(s, "\n%s\n", s.style.heading("Findings"))
+	for i, finding := range found {
+		line := fmt.Sprintf("%d.", i+1)
+		for word := range strings.FieldsSeq(Printable(finding.Text)) {
+			const indent = "  "
+			word = shorten(word, screenWidth-len(indent)-1)
+			if width(line)+1+width(word) > screenWidth {
+				fmt.Fprintln(s, line)
+				line = indent
+			}
+			line += " " + word
+		}
+		fmt.Fprintln(s, line)
+	}
+}
+
+func (s screen) view(o Options) {
+	p := s.p
+	t, rest := view(p, o.By), "more"
+	switch {
+	case o.By == "pair" && len(p.Messages) == 0:
+		fmt.Fprintln(s, "No point-to-point messages were sent.")
+		return
+	case o.By == "size" && len(p.Sizes) == 0:
+		fmt.Fprintln(s, "No call moved any data.")
+		return
+	case o.By == "pair":
+		matrix(p).writeText(s, s.style, 0)
+		fmt.Fprintln(s)
+	case o.By == "rank" && o.Top > 0 && len(p.Ranks) > o.Top:
+		t, rest = rankTable(p, byWork(p.Ranks)), "more, with less work"
+	}
+	if omitted := t.writeText(s, s.style, o.Top); omitted > 0 {
+		fmt.Fprintf(s, "… and %s %s; --top 0 shows all.\n", units.Count(int64(omitted)), rest)
+	}
+	if o.By == "function" {
+		s.waits(o.Top)
+	}
+}

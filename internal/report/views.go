@@ -1,0 +1,246 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
+)
+
+// Views are the values of --by.
+var Views = []string{"function", "rank", "site", "size", "pair"}
+
+func view(p *profile.Profile, by string) table {
+	switch by {
+	case "rank":
+		return rankTable(p, p.Ranks)
+	case "site":
+		return siteTable(p)
+	case "size":
+		return sizeTable(p)
+	case "pair":
+		return pairTable(p)
+	}
+	return functionTable(p)
+}
+
+type rowColumn = column[profile.Row]
+
+func onRank(c cell, rank trace.Rank) cell { return cell{text: fmt.Sprintf("%s (%d)", c.text, rank)} }
+
+// totalColumns are those that functions and sites have in CSV.
+func totalColumns(p *profile.Profile) []rowColumn {
+	return []rowColumn{
+		{key: "calls", value: func(r profile.Row) cell { return count(r.Calls) }},
+		{key: "time_ns", value: func(r profile.Row) cell { return duration(r.Time) }},
+		{key: "bytes_sent", value: func(r profile.Row) cell { return size(r.Sent) }},
+		{key: "bytes_received", value: func(r profile.Row) cell { return size(r.Received) }},
+		{key: "min_time_ns", value: func(r profile.Row) cell { return duration(r.Min) }},
+		{key: "min_rank", value: func(r profile.Row) cell { return number(r.MinRank) }},
+		{key: "mean_time_ns", value: func(r profile.Row) cell { return duration(r.Mean) }},
+		{key: "max_time_ns", value: func(r profile.Row) cell { return duration(r.Max) }},
+		{key: "max_rank", value: func(r profile.Row) cell { return number(r.MaxRank) }},
+		{key: "empty_polls", value: func(r profile.Row) cell { return count(r.EmptyPolls) }},
+		{key: "sync_wait_ns", value: func(r profile.Row) cell {
+			if !p.Synced() {
+				return unknown
+			}
+			return duration(r.SyncWait)
+		}},
+	}
+}
+
+func nameColumn(p *profile.Profile, title string) rowColumn {
+	return rowColumn{title: title, key: "name", left: true, value: func(r profile.Row) cell { return words(p.Regions[r.Region].Name) }}
+}
+
+// shareColumn counts the calls of all threads in the whole, so that shares never add up to over 100%.
+func shareColumn(p *profile.Profile) rowColumn {
+	whole := p.RankTime - p.MPITime
+	for _, rank := range p.Ranks {
+		whole += rank.Time
+	}
+	return rowColumn{title: "Share", value: func(r profile.Row) cell { return share(profile.Share(r.Time, whole)) }}
+}
+
+var (
+	callsColumn = rowColumn{title: "Calls", value: func(r profile.Row) cell { return count(r.Calls) }}
+	meanColumn  = rowColumn{title: "Mean", value: func(r profile.Row) cell { return duration(r.Mean) }}
+	maxColumn   = rowColumn{title: "Max (rank)", value: func(r profile.Row) cell { return onRank(duration(r.Max), r.MaxRank) }}
+)
+
+func functionTable(p *profile.Profile) table {
+	return tableOf[profile.Row]{rows: p.Functions, columns: append([]rowColumn{
+		nameColumn(p, "Function"), shareColumn(p), callsColumn,
+		{title: "Sent", value: func(r profile.Row) cell { return size(r.Sent) }},
+		{title: "Received", value: func(r profile.Row) cell { return size(r.Received) }},
+		{title: "Min (rank)", value: func(r profile.Row) cell { return onRank(duration(r.Min), r.MinRank) }},
+		meanColumn, maxColumn,
+	}, totalColumns(p)...)}
+}
+
+// waitTable splits the time of collectives, for a run with --sync.
+func waitTable(p *profile.Profile) tableOf[profile.Row] {
+	rows := slices.DeleteFunc(slices.Clone(p.Functions), func(r profile.Row) bool { return r.SyncWait == 0 })
+	ranks := time.Duration(len(p.Ranks))
+	return tableOf[profile.Row]{rows: rows, columns: []rowColumn{
+		nameColumn(p, "Collective"),
+		{title: "Mean waiting", value: func(r profile.Row) cell { return duration(r.SyncWait / ranks) }},
+		{title: "Mean transfer", value: func(r profile.Row) cell { return duration((r.Time - r.SyncWait) / ranks) }},
+		{title: "Waiting", value: func(r profile.Row) cell { return share(profile.Share(r.SyncWait, r.Time)) }},
+	}}
+}
+
+// siteText gives each frame a line.
+func siteText(frames []trace.Frame) string {
+	lines := make([]string, len(frames))
+	for i, frame := range frames {
+		lines[i] = Printable(frame.String())
+	}
+	return strings.Join(lines, "\n  from ")
+}
+
+func siteTable(p *profile.Profile) table {
+	first := func(r profile.Row) trace.Frame { return p.Frames(r.Site)[0] }
+	return tableOf[profile.Row]{rows: p.Sites, columns: slices.Concat([]rowColumn{
+		{title: "Call site", left: true, value: func(r profile.Row) cell { return cell{text: siteText(p.Frames(r.Site))} }},
+		nameColumn(p, "Function"), shareColumn(p), callsColumn, maxColumn,
+		{key: "file", value: func(r profile.Row) cell { return words(first(r).File) }},
+		{key: "line", value: func(r profile.Row) cell { return orUnknown(first(r).Line) }},
+		{key: "function", value: func(r profile.Row) cell { return words(first(r).Function) }},
+		{key: "module", value: func(r profile.Row) cell { return words(first(r).Module) }},
+		{key: "offset", value: func(r profile.Row) cell { return orUnknown(first(r).Offset) }},
+		{key: "callers", value: func(r profile.Row) cell {
+			return words(strings.ReplaceAll(siteText(p.Frames(r.Site)[1:]), "\n  from ", "; "))
+		}},
+	}, totalColumns(p))}
+}
+
+func orUnknown[N int | uint64](n N) cell {
+	if n == 0 {
+		return unknown
+	}
+	return number(n)
+}
+
+func rankTable(p *profile.Profile, ranks []profile.Rank) table {
+	usage := func(value func(*trace.Usage) cell) func(profile.Rank) cell {
+		return func(r profile.Rank) cell {
+			if r.Usage == nil {
+				return unknown
+			}
+			return value(r.Usage)
+		}
+	}
+	return tableOf[profile.Rank]{rows: ranks, columns: []column[profile.Rank]{
+		{title: "Rank", key: "rank", value: func(r profile.Rank) cell { return number(r.Rank) }},
+		{title: "Host", key: "host", left: true, value: func(r profile.Rank) cell { return words(r.Host) }},
+		{title: "CPUs", key: "cpus", left: true, value: usage(func(u *trace.Usage) cell { return words(units.Ranges(u.CPUs)) })},
+		{title: "State", key: "state", left: true, value: func(r profile.Rank) cell { return words(string(r.State)) }},
+		{title: "Time", key: "duration_ns", value: func(r profile.Rank) cell { return duration(r.Span) }},
+		{title: "Work", key: "work_ns", value: func(r profile.Rank) cell { return duration(r.Work()) }},
+		{key: "mpi_time_ns", value: func(r profile.Rank) cell { return duration(r.InMPI + r.Lifecycle) }},
+		{title: "In MPI", value: func(r profile.Rank) cell { return share(r.MPIShare()) }},
+		{title: "Calls", key: "calls", value: func(r profile.Rank) cell { return count(r.Calls) }},
+		{title: "Sent", key: "bytes_sent", value: func(r profile.Rank) cell { return size(r.Sent) }},
+		{title: "Received", key: "bytes_received", value: func(r profile.Rank) cell { return size(r.Received) }},
+		{key: "cpu_time_ns", value: usage(func(u *trace.Usage) cell { return duration(u.CPU) })},
+		{key: "preemptions", value: usage(func(u *trace.Usage) cell { return count(u.Preemptions) })},
+		{key: "position", value: func(r profile.Rank) cell {
+			if r.Last == nil || r.State == trace.Finished {
+				return unknown
+			}
+			where := map[bool]string{true: "in", false: "after"}[r.Last.Inside]
+			return words(fmt.Sprintf("%s %s at %s", where, p.Regions[r.Last.Region].Name, p.Frames(r.Last.Site)[0].Place()))
+		}},
+	}}
+}
+
+func byWork(ranks []profile.Rank) []profile.Rank {
+	return slices.SortedStableFunc(slices.Values(ranks), func(a, b profile.Rank) int { return cmp.Compare(b.Work(), a.Work()) })
+}
+
+var directions = map[trace.Direction]string{trace.Sent: "sent", trace.Received: "received"}
+
+// sizeRange writes a class in powers of two, in which its bounds are round.
+func sizeRange(class trace.SizeClass) string {
+	least, most := class.Bounds()
+	if least == most {
+		return fmt.Sprintf("%d B", least)
+	}
+	if most < 1024 {
+		return fmt.Sprintf("%d to %d B", least, most)
+	}
+	unit := (class - 1) / 10
+	low := least >> (10 * unit)
+	return fmt.Sprintf("%d to <%d %ciB", low, 2*low, " KMGTPE"[unit])
+}
+
+func sizeTable(p *profile.Profile) table {
+	return tableOf[profile.Size]{rows: p.Sizes, columns: []column[profile.Size]{
+		{title: "Function", key: "name", left: true, value: func(s profile.Size) cell { return words(p.Regions[s.Region].Name) }},
+		{title: "Direction", key: "direction", left: true, value: func(s profile.Size) cell { return words(directions[s.Direction]) }},
+		{title: "Size", value: func(s profile.Size) cell { return words(sizeRange(s.Class)) }},
+		{key: "min_bytes", value: func(s profile.Size) cell { least, _ := s.Class.Bounds(); return size(least) }},
+		{key: "max_bytes", value: func(s profile.Size) cell { _, most := s.Class.Bounds(); return size(most) }},
+		{title: "Count", key: "count", value: func(s profile.Size) cell { return count(s.Count) }},
+		{title: "Bytes", key: "bytes", value: func(s profile.Size) cell { return size(s.Bytes) }},
+	}}
+}
+
+func pairTable(p *profile.Profile) table {
+	return tableOf[profile.Pair]{rows: p.Messages, columns: []column[profile.Pair]{
+		{title: "From", key: "from", value: func(m profile.Pair) cell { return number(m.From) }},
+		{title: "To", key: "to", value: func(m profile.Pair) cell { return number(m.To) }},
+		{title: "Messages", key: "count", value: func(m profile.Pair) cell { return count(m.Count) }},
+		{title: "Bytes", key: "bytes", value: func(m profile.Pair) cell { return size(m.Bytes) }},
+		{title: "Mean size", value: func(m profile.Pair) cell { return size(m.Bytes / max(1, m.Count)) }},
+	}}
+}
+
+// matrix shows bytes from each rank to each. Where there are too many for the screen, it sums over
+// blocks of neighbouring ranks.
+func matrix(p *profile.Profile) table {
+	const mostColumns = 8
+	ranks := p.Definitions.Ranks
+	perBlock := (ranks + mostColumns - 1) / mostColumns
+	type block struct {
+		name  string
+		bytes [mostColumns]*int64 // nil where there was no message
+	}
+	var blocks []*block
+	for first := 0; first < ranks; first += perBlock {
+		name := fmt.Sprint(first)
+		if last := min(first+perBlock, ranks) - 1; last > first {
+			name = fmt.Sprintf("%d-%d", first, last)
+		}
+		blocks = append(blocks, &block{name: name})
+	}
+	for _, m := range p.Messages {
+		sum := &blocks[int(m.From)/perBlock].bytes[int(m.To)/perBlock]
+		if *sum == nil {
+			*sum = new(int64)
+		}
+		**sum += m.Bytes
+	}
+	columns := []column[*block]{{title: "From \\ to", value: func(b *block) cell { return words(b.name) }}}
+	for i, to := range blocks {
+		title := to.name
+		if len(title) > 8 {
+			title, _, _ = strings.Cut(title, "-")
+			title += "-"
+		}
+		columns = append(columns, column[*block]{title: title, value: func(b *block) cell {
+			if b.bytes[i] == nil {
+				return cell{text: "."}
+			}
+			return size(*b.bytes[i])
+		}})
+	}
+	return tableOf[*block]{columns, blocks}
+}
