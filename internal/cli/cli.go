@@ -1,0 +1,69 @@
+// Package cli is the command line: a file per command, each taking flags in, making one call and
+// putting the result out.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/rankscope/rankscope/internal/report"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// failure marks an error that is not in how the command was typed.
+type failure struct{ error }
+
+// action marks the errors of a command's work. All others come from parsing the command line.
+func action(work func(command *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := work(command, args); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+// Main runs a command line and returns its exit code.
+func Main(args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "rankscope",
+		Short:         "Tell where the time of an MPI program went, with no recompiling",
+		Example:       "  rankscope run -- mpirun -n 4 ./app\n  rankscope report --by site",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(runCommand(), reportCommand(), doctorCommand(), demoCommand(), versionCommand())
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if _, failed := errors.AsType[failure](err); failed {
+		say(stderr, err.Error())
+		return exitFailure
+	}
+	fmt.Fprintf(stderr, "rankscope: %v\nSee `%s --help`.\n", err, command.CommandPath())
+	return exitUsage
+}
+
+func say(stderr io.Writer, message string) {
+	fmt.Fprintf(stderr, "rankscope: %s\n", report.Printable(message))
+}
+
+func wantsColour(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}

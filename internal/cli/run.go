@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/launch"
+	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/units"
+)
+
+func runCommand() *cobra.Command {
+	var o launch.Options
+	command := &cobra.Command{
+		Use:   "run [flags] [--] COMMAND [ARG...]",
+		Short: "Run an MPI job and profile it",
+		Long: "Run an MPI job and profile it. The job keeps its stdin, stdout and exit status; the report goes to stderr,\n" +
+			"and the recording to a folder that `rankscope report` reads.",
+		Example: "  rankscope run -- mpirun -n 4 ./app    # round the launcher\n" +
+			"  srun rankscope run ./app              # or under it",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name the command to run, as in `rankscope run -- mpirun -n 4 ./app`")
+			}
+			if o.Depth < 1 || o.Depth > launch.MaxDepth {
+				return fmt.Errorf("--depth takes 1 to %d, not %d", launch.MaxDepth, o.Depth)
+			}
+			return nil
+		},
+		Run: func(command *cobra.Command, args []string) {
+			stderr := command.ErrOrStderr()
+			o.Command, o.Say = args, func(message string) { say(stderr, message) }
+			outcome := launch.Run(o)
+			signal.Ignore(syscall.SIGPIPE) // a closed stderr must not replace the job's exit status
+			summarise(stderr, outcome.Recordings)
+			outcome.Status.Exit()
+		},
+	}
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVarP(&o.Folder, "output", "o", "", "record in `DIR`, which must be new or empty (default: a new folder here)")
+	flags.BoolVar(&o.Sync, "sync", false, "put a timed barrier before each blocking collective, to split waiting from transfer")
+	flags.IntVar(&o.Depth, "depth", 1, "keep `N` callers of each MPI call, for programs that wrap MPI in their own layer")
+	return command
+}
+
+// summarise finishes each recording, and reports on the first few.
+func summarise(stderr io.Writer, recordings []string) {
+	const mostShown = 3
+	defer func() {
+		if problem := recover(); problem != nil { // a fault of ours must not replace the job's exit status either
+			say(stderr, fmt.Sprintf("the report failed (%v); the recording is kept in %s", problem, recordings[0]))
+		}
+	}()
+	for i, recording := range recordings {
+		var err error
+		if i < mostShown {
+			fmt.Fprintln(stderr)
+			err = writeReport(stderr, stderr, recording, reportOptions{format: "text"})
+		} else {
+			_, err = native.Open(recording)
+		}
+		if err != nil {
+			say(stderr, err.Error())
+		}
+	}
+	if len(recordings) > mostShown {
+		say(stderr, fmt.Sprintf("%s more were recorded, in %s to %s", units.Plural(len(recordings)-mostShown, "MPI job"),
+			report.ShellWords(recordings[mostShown]), report.ShellWords(recordings[len(recordings)-1])))
+	}
+}
