@@ -33,11 +33,15 @@ func handler(f mpi.Function) string {
 		return "handle_plain"
 	case "INSPECT":
 		return "handle_complete"
-	case "SENDRECV", "PSEND", "PRECV", "PUT", "GET", "GET_ACCUMULATE", "COMPARE_AND_SWAP", "FILE_READ", "FILE_WRITE":
+	case "SEND", "RECEIVE", "SENDRECV", "PSEND", "PRECV", "PUT", "GET", "GET_ACCUMULATE", "COMPARE_AND_SWAP", "FILE_READ", "FILE_WRITE":
 		return "handle_transfer"
 	}
 	return "handle_" + strings.ToLower(string(f.Rule))
 }
+
+// frequent lists the functions that programs call by the million. Each gets its own copy of its handler,
+// which saves about 5 ns a call and costs compile time.
+var frequent = strings.Fields(`MPI_Send MPI_Isend MPI_Recv MPI_Irecv MPI_Wait MPI_Waitall MPI_Test MPI_Testany MPI_Iprobe`)
 
 // A wrapper is one row of the C table: a function or its large-count form.
 type wrapper struct {
@@ -89,7 +93,7 @@ func list(n int, pattern, empty string) string {
 }
 
 func generateHeader(rows []wrapper, names []string) string {
-	roleNames, rules, handlers, arities := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[int]bool{}
+	roleNames, rules, arities := map[string]bool{}, map[string]bool{}, map[int]bool{}
 	for _, played := range roles {
 		for _, role := range played {
 			roleNames["ROLE_"+role] = true
@@ -97,19 +101,15 @@ func generateHeader(rows []wrapper, names []string) string {
 	}
 	for _, row := range rows {
 		rules["RULE_"+string(row.Rule)] = true
-		handlers["X("+handler(row.Function)+")"] = true
 		arities[row.arity()] = true
 	}
-	join := func(set map[string]bool, separator string) string {
-		return strings.Join(slices.Sorted(maps.Keys(set)), separator)
-	}
+	join := func(set map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(set)), ", ") }
 
 	var c strings.Builder
 	c.WriteString(generatedNotice + "#pragma once\n")
 	fmt.Fprintf(&c, "enum { FUNCTIONS = %d, FUNCTION_NAMES_SIZE = %d };\n", len(rows), len(strings.Join(names, " "))+1)
-	fmt.Fprintf(&c, "enum role { %s, ROLES };\n", join(roleNames, ", "))
-	fmt.Fprintf(&c, "enum rule { %s };\n", join(rules, ", "))
-	fmt.Fprintf(&c, "#define HANDLERS(X) %s\n", join(handlers, " "))
+	fmt.Fprintf(&c, "enum role { %s, ROLES };\n", join(roleNames))
+	fmt.Fprintf(&c, "enum rule { %s };\n", join(rules))
 	c.WriteString("#define INVOKE_BY_ARITY(arity, next, a) switch (arity) { \\\n")
 	for _, n := range slices.Sorted(maps.Keys(arities)) {
 		fmt.Fprintf(&c, "  case %d: return ((int (*)(%s))(next))(%s); \\\n", n, list(n, "word", "void"), list(n, "(a)[#]", ""))
@@ -120,7 +120,15 @@ func generateHeader(rows []wrapper, names []string) string {
 
 func generateWrappers(rows []wrapper, names []string) string {
 	var code, table strings.Builder
+	shared := map[string]bool{}
 	for i, row := range rows {
+		handle := handler(row.Function)
+		if !slices.Contains(frequent, row.Name) {
+			if !shared[handle] {
+				fmt.Fprintf(&code, "static __attribute__((noinline)) int shared_%s(HANDLER_PARAMS) { return %[1]s(HANDLER_ARGS); }\n", handle)
+			}
+			shared[handle], handle = true, "shared_"+handle
+		}
 		visibility, unexported := "EXPORT", "0"
 		if row.Since4 {
 			visibility, unexported = "static", row.Name+", P"+row.Name
@@ -128,7 +136,7 @@ func generateWrappers(rows []wrapper, names []string) string {
 		for _, spelling := range []string{"MPI", "PMPI"} {
 			fmt.Fprintf(&code, "%s int %s(%s) {\n  word args[] = {0, %s};\n", visibility,
 				spelling+strings.TrimPrefix(row.Name, "MPI"), list(row.arity(), "word a#", "void"), list(row.arity(), "a#", ""))
-			fmt.Fprintf(&code, "  return %s(&functions[%d], SPELLING_%s, args, CALLER);\n}\n", handler(row.Function), i, spelling)
+			fmt.Fprintf(&code, "  return %s(&functions[%d], SPELLING_%s, args, CALLER);\n}\n", handle, i, spelling)
 		}
 		at := map[string]int{}
 		for position, param := range slices.Backward(row.Params) {
@@ -138,15 +146,17 @@ func generateWrappers(rows []wrapper, names []string) string {
 		}
 		fmt.Fprintf(&table, "  {.name = %q, .id = %s, .arity = %d, .rule = RULE_%s, .mode = MODE_%s, .wide_counts = %t, .polls = %t,\n",
 			row.Name, row.id, row.arity(), row.Rule, row.Mode, row.wide, row.Polls())
-		fmt.Fprintf(&table, "   .unexported = {%s},", unexported)
+		fmt.Fprintf(&table, "   .next = next[%d], .unexported = {%s},", i, unexported)
 		for _, role := range slices.Sorted(maps.Keys(at)) {
 			fmt.Fprintf(&table, " .at[ROLE_%s] = %d,", role, at[role])
 		}
 		table.WriteString("},\n")
 	}
-	return generatedNotice + `#include "function.h"
-#include "layout.h"
+	return generatedNotice + `#include "complete.h"
+#include "plain.h"
+#include "transfer.h"
+static void *next[FUNCTIONS][SPELLINGS];
 #define CALLER __builtin_dwarf_cfa(), (word)__builtin_return_address(0)
-` + code.String() + "struct function functions[FUNCTIONS] = {\n" + table.String() + "};\n" +
+` + code.String() + "const struct function functions[FUNCTIONS] = {\n" + table.String() + "};\n" +
 		`const char function_names[FUNCTION_NAMES_SIZE] = "` + strings.Join(names, `\0`) + "\";\n"
 }

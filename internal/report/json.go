@@ -90,6 +90,7 @@ type (
 		Calls       int64          `json:"calls"`
 		Sent        int64          `json:"bytes_sent"`
 		Received    int64          `json:"bytes_received"`
+		Untimed     int64          `json:"untimed_polls"`
 		CPUs        []int          `json:"cpus"`
 		CPUTime     *time.Duration `json:"cpu_time_ns"`
 		Preemptions *int64         `json:"preemptions"`
@@ -147,7 +148,8 @@ func frameToJSON(f trace.Frame) frameJSON {
 
 func rankToJSON(r profile.Rank) rankJSON {
 	j := rankJSON{Rank: r.Rank, Host: r.Host, State: r.State, Threads: r.Threads, Duration: r.Span, Paused: r.Paused,
-		Work: r.Work(), MPITime: r.InMPI + r.Lifecycle, Calls: r.Calls, Sent: r.Sent, Received: r.Received}
+		Work: r.Work(), MPITime: r.InMPI + r.Lifecycle, Calls: r.Calls, Sent: r.Sent, Received: r.Received,
+		Untimed: r.Gaps.UntimedPolls}
 	if u := r.Usage; u != nil {
 		j.CPUs, j.CPUTime, j.Preemptions, j.Runqueue = u.CPUs, &u.CPU, &u.Preemptions, u.Runqueue
 	}

@@ -125,9 +125,20 @@ func (s screen) top() {
 	const functions, sites, collectives = 8, 6, 4
 	fmt.Fprintln(s)
 	functionTable(s.p).writeText(s, s.style, functions)
+	s.estimates()
 	s.waits(collectives)
 	fmt.Fprintln(s)
 	siteTable(s.p).writeText(s, s.style, sites)
+}
+
+func (s screen) estimates() {
+	var untimed int64
+	for _, rank := range s.p.Ranks {
+		untimed += rank.Gaps.UntimedPolls
+	}
+	if untimed > 0 {
+		fmt.Fprintf(s, "The time of %s in tight loops is estimated from a sample; counts are exact.\n", units.Plural(untimed, "empty poll"))
+	}
 }
 
 func (s screen) waits(limit int) {
@@ -176,6 +187,9 @@ func (s screen) view(o Options) {
 	}
 	if omitted := t.writeText(s, s.style, o.Top); omitted > 0 {
 		fmt.Fprintf(s, "… and %s %s; --top 0 shows all.\n", units.Count(int64(omitted)), rest)
+	}
+	if o.By == "function" || o.By == "site" {
+		s.estimates()
 	}
 	if o.By == "function" {
 		s.waits(o.Top)

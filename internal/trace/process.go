@@ -120,4 +120,8 @@ type Gaps struct {
 	UnsizedReceives int64 // their bytes are unknown, and not counted
 	AssumedReceives int64 // they are counted as if they had filled their buffers
 	ForeignMessages int64 // sent to another job, and so not in Messages
+
+	UntimedPolls int64 // counted, but with a time that is estimated from others like them
+	// UnsureTime passed in stalls among those polls, and may have been inside them or between them.
+	UnsureTime time.Duration
 }

@@ -3,6 +3,7 @@ package profile
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
@@ -43,6 +44,16 @@ func warnings(p *Profile, failures []error) []string {
 		func(r Rank) bool { return r.Gaps.Stale })
 	onRanks("--sync had no effect, because not every rank of the job ran with it",
 		func(r Rank) bool { return r.Sync == trace.SyncRefused })
+
+	var unsure time.Duration
+	doubtful := p.RanksWhere(func(r Rank) bool {
+		unsure = max(unsure, r.Gaps.UnsureTime)
+		return Share(r.Gaps.UnsureTime, r.Window()) > 0.02
+	})
+	if len(doubtful) > 0 {
+		all = append(all, fmt.Sprintf("%s: up to %s passed in tight polling loops where not every call is timed, "+
+			"and may be shown on the wrong side of the line between MPI and work", units.Numbered("rank", doubtful), units.Duration(unsure)))
+	}
 
 	counted := func(text string, count func(trace.Gaps) int64) {
 		var sum int64

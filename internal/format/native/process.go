@@ -65,6 +65,8 @@ func (f *rankFile) toProcess(state trace.State, find locate) (*trace.Process, er
 			Stale:           f.Flags&flagUnmapped != 0 && f.Flags&(flagFinished|flagExited) == 0,
 			UnsizedReceives: f.UnsizedReceives,
 			AssumedReceives: f.AssumedReceives,
+			UntimedPolls:    f.UntimedPolls,
+			UnsureTime:      f.duration(f.UnsureTicks),
 		},
 	}
 	if f.PausedSince != 0 && f.PausedSince < last {

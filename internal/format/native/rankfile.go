@@ -23,7 +23,7 @@ const Version = 1
 const (
 	magic        = "RANKSCOP"
 	preambleSize = 16
-	headerSize   = 240
+	headerSize   = 256
 	recordsStart = 4096
 	recordSize   = 32
 	recordLimit  = 65536
@@ -86,6 +86,7 @@ type header struct {
 	Rank, Ranks                      int32
 	Flags, Records, Depth, Latest    uint32
 	UnsizedReceives, AssumedReceives int64
+	UntimedPolls, UnsureTicks        int64
 	PausedTicks, PausedSince         uint64
 	BeginUnix                        int64
 	Begin, Ready                     checkpoint
@@ -277,7 +278,7 @@ func (f *rankFile) check() error {
 		return fmt.Errorf("it claims %d ranks, and the limit is %d", f.Ranks, trace.MaxRanks)
 	case f.Rank < 0 || f.Rank >= f.Ranks:
 		return fmt.Errorf("it claims to be rank %d of %d", f.Rank, f.Ranks)
-	case f.Latest > 1 || f.Depth > depthLimit || f.UnsizedReceives < 0 || f.AssumedReceives < 0:
+	case f.Latest > 1 || f.Depth > depthLimit || min(f.UnsizedReceives, f.AssumedReceives, f.UntimedPolls, f.UnsureTicks) < 0:
 		return errors.New("its header is damaged")
 	case f.process == nil || f.functions == nil:
 		return errors.New("it ends before the description of its process")

@@ -24,6 +24,7 @@ struct call {
   struct origin origin;
   uint64_t ticks;
   int saved_errno;
+  bool untimed;
 };
 
 // These read an argument by its role, from the handler's `function` and `args`.
@@ -76,11 +77,15 @@ INLINE bool enter(struct call *call, const struct function *function, const word
   return true;
 }
 
+// Tells a streak of polls that a call with this counter is about to be timed.
+void streak_interrupt(struct thread *thread, const struct record *counter);
+
 INLINE uint64_t start_clock(struct call *call) {
   struct record *position = call->thread->position;
   call->counter->count++;
   position->site = call->origin.site;
   position->tag = tag_of(KIND_THREAD, call->origin.function);
+  if (UNLIKELY(call->thread->streak.counter)) streak_interrupt(call->thread, call->counter);
   return position->count = clock_tick();
 }
 

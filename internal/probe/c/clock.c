@@ -7,14 +7,27 @@
 #include "text.h"
 
 bool clock_is_tsc;
+uint64_t clock_cost;
 
 // The kernel keeps time by the TSC only if it has found it steady, and equal on all cores.
-void clock_choose(void) {
+static bool may_use_tsc(void) {
   const char *wish = getenv("RANKSCOPE_CLOCK");
-  if (wish && strcmp(wish, "monotonic") == 0) return;
+  if (wish && strcmp(wish, "monotonic") == 0) return false;
   char source[32];
   read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source, sizeof source);
-  clock_is_tsc = strcmp(source, "tsc\n") == 0;
+  return strcmp(source, "tsc\n") == 0;
+}
+
+void clock_choose(void) {
+  enum { READINGS = 32, TRIES = 4 };
+  clock_is_tsc = may_use_tsc();
+  clock_cost = UINT64_MAX;
+  for (int i = 0; i < TRIES; i++) {
+    uint64_t first = clock_tick();
+    uint64_t last = first;
+    for (int j = 0; j < READINGS; j++) last = clock_tick();
+    if ((last - first) / READINGS < clock_cost) clock_cost = (last - first) / READINGS;
+  }
 }
 
 int64_t clock_ns(clockid_t clock) {

@@ -9,6 +9,7 @@
 #pragma GCC visibility push(hidden)
 
 extern bool clock_is_tsc;
+extern uint64_t clock_cost;  // the ticks between two readings with nothing between them
 
 void clock_choose(void);
 int64_t clock_ns(clockid_t clock);

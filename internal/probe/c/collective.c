@@ -2,7 +2,7 @@
 // ignored may be anything, so each rule reads only those that count on this rank.
 #include "collective.h"
 
-#include "transfer.h"
+#include "request.h"
 
 bool sync_agreed;
 

@@ -11,7 +11,7 @@ enum mode { MODE_BLOCKING, MODE_NONBLOCKING, MODE_PERSISTENT, MODE_SPLIT };
 
 // A large-count form has a row of its own, with the id of its base function.
 struct function {
-  void *next[SPELLINGS];  // the library's, or another tool's
+  void **next;  // by spelling: the library's function, or another tool's
   uint16_t id;
   uint8_t arity;
   uint8_t rule;
@@ -23,7 +23,7 @@ struct function {
   void *unexported[SPELLINGS];  // our wrappers, for functions newer than MPI 3.1
 };
 
-extern struct function functions[FUNCTIONS];            // sorted by name
+extern const struct function functions[FUNCTIONS];      // sorted by name
 extern const char function_names[FUNCTION_NAMES_SIZE];  // by id, each ended by a NUL
 
 // What a wrapper hands to the handler of its rule. `args` starts with a 0, which absent roles read.
@@ -32,8 +32,17 @@ extern const char function_names[FUNCTION_NAMES_SIZE];  // by id, each ended by 
   const struct function *function, enum spelling spelling, word *args, const word *frame, word return_address
 #define HANDLER_ARGS function, spelling, args, frame, return_address
 
-#define X(name) int name(HANDLER_PARAMS);
-HANDLERS(X)
-#undef X
+// The other handlers are inline functions, in complete.h, plain.h and transfer.h. The wrappers of the most frequent
+// calls get their own copy, which the compiler cuts down to that function's row of the table.
+int handle_abort(HANDLER_PARAMS);
+int handle_cancel(HANDLER_PARAMS);
+int handle_collective(HANDLER_PARAMS);
+int handle_connect(HANDLER_PARAMS);
+int handle_finalize(HANDLER_PARAMS);
+int handle_free_handle(HANDLER_PARAMS);
+int handle_free_request(HANDLER_PARAMS);
+int handle_init(HANDLER_PARAMS);
+int handle_initialized(HANDLER_PARAMS);
+int handle_pcontrol(HANDLER_PARAMS);
 
 #pragma GCC visibility pop

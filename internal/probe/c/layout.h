@@ -41,6 +41,8 @@ struct header {
   uint32_t latest;  // which of `checkpoints` is whole: they are written in turn, as a kill can come at any time
   uint64_t unsized_receives;
   uint64_t assumed_receives;  // counted as if they had filled their buffer
+  uint64_t untimed_polls;     // see streak.h
+  uint64_t unsure_ticks;
   uint64_t paused_ticks;
   uint64_t paused_since;
   int64_t begin_unix_ns;
@@ -90,4 +92,4 @@ struct block_header {
 static inline uint32_t tag_of(enum kind kind, uint32_t item) { return (uint32_t)kind << KIND_SHIFT | item; }
 
 _Static_assert(sizeof(struct record) == 32, "REGION_SIZE and the reader assume this");
-_Static_assert(sizeof(struct header) == 240, "the reader assumes this");
+_Static_assert(sizeof(struct header) == 256, "the reader assumes this");

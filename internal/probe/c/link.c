@@ -55,7 +55,7 @@ static void *find_private_library(const char *name) {
 }
 
 static void link_functions(void) {
-  for (struct function *function = functions; function < functions + FUNCTIONS; function++) {
+  for (const struct function *function = functions; function < functions + FUNCTIONS; function++) {
     char profiling_name[64];
     snprintf(profiling_name, sizeof profiling_name, "P%s", function->name);
     function->next[SPELLING_MPI] = link_symbol(function->name);

@@ -1,6 +1,7 @@
-// Handlers of calls that move no payload.
+// Handlers of calls that move no payload, but tell us something.
+#include "plain.h"
+
 #include "link.h"
-#include "transfer.h"
 
 // Any error code will do where there is no library to say what it means.
 enum { NO_SUCH_FUNCTION = 16 };
@@ -9,15 +10,6 @@ int pass_on(const struct function *function, enum spelling spelling, const word 
   // Only a program that tests for MPI by weak symbol can get here without the function.
   if (!link_library(function->name) || !function->next[spelling]) return NO_SUCH_FUNCTION;
   return invoke(function, spelling, args);
-}
-
-int handle_plain(HANDLER_PARAMS) {
-  struct call call;
-  if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
-  int result = timed(&call, function, spelling, args);
-  if (function->polls && (result != 0 || *(const int *)ARG(FLAG))) count_part(&call, KIND_HIT, call.ticks);
-  if (result == 0 && function->mode != MODE_BLOCKING) settle(&call, function, args, &NO_TRANSFER);
-  return leave(&call, result);
 }
 
 // Handles are also freed in callbacks and during pauses, and all of those outdate what we remember.

@@ -3,6 +3,10 @@
 
 #include <stdlib.h>
 
+#include "plain.h"
+
+bool cancel_seen;
+
 static struct request first_slots[64];
 
 struct requests requests = {.slots = first_slots, .mask = LENGTH(first_slots) - 1, .lock = PTHREAD_MUTEX_INITIALIZER};

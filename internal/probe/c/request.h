@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-#include "transfer.h"
+#include "booking.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -28,6 +28,9 @@ struct requests {
 };
 
 extern struct requests requests;
+
+// Set by the first MPI_Cancel. Until then no status needs asking whether it was cancelled.
+extern bool cancel_seen;
 
 INLINE void requests_lock(void) {
   if (requests.threaded) pthread_mutex_lock(&requests.lock);
@@ -57,6 +60,20 @@ INLINE void request_open(word handle, struct origin origin, const struct transfe
     *slot = (struct request){handle, ++requests.serial, origin, *transfer, persistent, active, false};
   }
   requests_unlock();
+}
+
+// Books a call that has succeeded, and remembers the request if it returned one.
+INLINE void settle(const struct call *call, const struct function *function, const word *args,
+                   const struct transfer *transfer) {
+  if (function->mode != MODE_PERSISTENT) book_start(call->thread, call->origin, transfer, 1);
+  if (function->mode == MODE_BLOCKING) {
+    book_arrival(call->thread, call->origin, transfer->arrival, POINTER_ARG(STATUS));
+    return;
+  }
+  // A file has at most one split operation open, so its handle serves as the request.
+  word handle = function->mode == MODE_SPLIT ? ARG(FILE) : handle_at(POINTER_ARG(NEWREQUEST), 0);
+  bool persistent = function->mode == MODE_PERSISTENT;
+  request_open(handle, call->origin, transfer, persistent, !persistent);
 }
 
 // Marks a request as done with. Unless it lives on, its slot is emptied. Needs the lock.

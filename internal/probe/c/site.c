@@ -1,7 +1,10 @@
 // A call's site is its return address, unless that lies in a language binding (Fortran's, C++'s): then it is
 // the first return address outside. Asking the unwinder costs a microsecond, so we do it once and remember the
-// size of each binding frame; site_counter then steps up the stack by those sizes. A frame that turns out to
+// size of each binding frame; later calls step up the stack by those sizes. A frame that turns out to
 // have two sizes is left to the unwinder from then on.
+//
+// Each such step is a table lookup that has to wait for the one before, at 7 ns each. So a thread also keeps the
+// route by which it last reached each function, which site_counter follows with independent loads.
 //
 // With --depth the site is a hash of several return addresses. The program's own frames often vary in size,
 // so each call is unwound.
@@ -13,6 +16,10 @@
 #include "module.h"
 
 enum { BINDING_LIMIT = 16 };
+
+// A call record's `step` is 0 at a site. At an address in a binding it is the size of that frame in words, or
+// STEP_UNWIND if the unwinder has to be asked.
+enum { STEP_UNWIND = 0xffff };
 
 // Set in the hash of a stack, and in the key under which an address is noted as not a binding's. No address
 // of a program has either.
@@ -90,7 +97,7 @@ static void describe(const struct walk *walk, uint64_t site) {
   }
 }
 
-struct record *site_discover(struct thread *thread, uint32_t tag, word return_address) {
+static COLD struct record *discover(struct thread *thread, uint32_t tag, word return_address) {
   int saved_errno = errno;
   struct walk walk = {.thread = thread, .tag = tag, .first_address = return_address};
   if (site_depth == 1 && !counter_find(thread, return_address, tag) &&
@@ -108,4 +115,25 @@ struct record *site_discover(struct thread *thread, uint32_t tag, word return_ad
   }
   errno = saved_errno;
   return record;
+}
+
+struct record *site_search(struct thread *thread, uint16_t function, const word *frame, word return_address) {
+  uint32_t tag = tag_of(KIND_CALL, function);
+  struct route route = {0};
+  size_t end = 0;
+  word address = return_address;
+  for (int i = 0;; i++) {
+    struct record *record = counter_find(thread, address, tag);
+    if (!record || record->step == STEP_UNWIND) return discover(thread, tag, return_address);
+    if (!record->step) {
+      thread->routes[function % ROUTE_CACHE_SIZE] = route;
+      return record;
+    }
+    end += record->step;
+    if (i < ROUTE_LIMIT && end <= UINT16_MAX) {
+      route.addresses[i] = address;
+      route.ends[i] = end;
+    }
+    address = frame[end - 1];
+  }
 }

@@ -20,6 +20,7 @@ enum { CHECKPOINT_NS = 250000000 };
 
 struct header *header;
 struct record *records;
+double store_ticks_per_ns;
 uint64_t store_next_checkpoint;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -192,9 +193,9 @@ void store_checkpoint(void) {
   struct checkpoint now = clock_checkpoint();
   header->checkpoints[!header->latest] = now;
   STORE(header->latest, !header->latest);
-  double ticks_per_ns =
+  store_ticks_per_ns =
       (double)(now.tick - header->begin.tick) / (double)(now.monotonic_ns - header->begin.monotonic_ns);
-  STORE(store_next_checkpoint, now.tick + (uint64_t)(ticks_per_ns * CHECKPOINT_NS));
+  STORE(store_next_checkpoint, now.tick + (uint64_t)(store_ticks_per_ns * CHECKPOINT_NS));
   if (!is_mapped) store_flush();
   pthread_mutex_unlock(&lock);
 }

@@ -10,6 +10,7 @@ enum { CHUNK_RECORDS = 32 };
 
 extern struct header *header;
 extern struct record *records;
+extern double store_ticks_per_ns;
 extern uint64_t store_next_checkpoint;  // in ticks
 
 // Sets up the region. If there can be no file it warns and uses private memory, so that the rest of the

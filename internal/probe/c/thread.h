@@ -7,7 +7,13 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { TYPE_CACHE_SIZE = 32 };
+enum { TYPE_CACHE_SIZE = 32, ROUTE_CACHE_SIZE = 128, ROUTE_LIMIT = 4 };
+
+// The binding frames through which a function was last reached: see site.c.
+struct route {
+  word addresses[ROUTE_LIMIT];  // the return address into each, innermost first; 0 after the last
+  uint16_t ends[ROUTE_LIMIT];   // where each ends, in words above the call's own frame
+};
 
 // What the library said about a handle. It holds until a handle like it is freed: see handle.h.
 struct fact {
@@ -17,12 +23,22 @@ struct fact {
   int64_t answer;
 };
 
+// Consecutive polls that found nothing: see streak.h.
+struct streak {
+  struct record *counter;  // null if there is no streak
+  uint32_t allowance;      // how many more may go untimed
+  uint32_t untimed;        // since the clock was last read
+  uint64_t timed, timed_ticks;
+  uint64_t begin;
+};
+
 struct thread {
   uint16_t *index;  // of this thread's records, by open addressing
   uint32_t index_mask;
   uint32_t index_used;
   struct record *position;  // its KIND_THREAD record
   int *errno_at;
+  struct streak streak;
   struct fact *comm_facts;
   uint32_t comm_fact_mask;
   uint32_t next_record, chunk_end;
@@ -32,6 +48,7 @@ struct thread {
   struct thread *next_idle;
   struct record discard;  // takes what cannot be kept
   struct fact type_facts[TYPE_CACHE_SIZE];
+  struct route routes[ROUTE_CACHE_SIZE];
 };
 
 struct thread_local_state {

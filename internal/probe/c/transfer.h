@@ -1,91 +1,95 @@
-// What a call moves, and how that is booked.
+// Handlers of point-to-point, one-sided and file transfers. docs/counting.md has the rules.
 #pragma once
 
-#include "call.h"
-#include "handle.h"
+#include "request.h"
 
-#pragma GCC visibility push(hidden)
-
-enum { NO_PEER = -1 };
-
-// Where the size of what arrives is to be found.
-enum arrival {
-  ARRIVAL_KNOWN,    // in `received`
-  ARRIVAL_MESSAGE,  // in the status of a receive
-  ARRIVAL_FILE,     // in the status of a read
-};
-
-struct transfer {
-  int64_t sent, received;
-  int32_t peer;  // the world rank to which a message goes, or NO_PEER
-  uint8_t arrival;
-};
-
-#define NO_TRANSFER ((struct transfer){.peer = NO_PEER})
-
-// Set by the first MPI_Cancel. Until then no status needs asking whether it was cancelled.
-extern bool cancel_seen;
-
-// Class k holds the sizes from 2^(k-1) to 2^k - 1, and class 0 the empty message.
-INLINE void book_bytes(struct thread *thread, struct origin origin, enum kind kind, int64_t times, int64_t bytes) {
-  uint32_t size_class = 63 - __builtin_clzll(2 * (uint64_t)bytes + 1);
-  count(thread, origin.site, tag_of(kind, (uint32_t)origin.function << 8 | size_class), times, bytes);
+INLINE void add_send(struct transfer *transfer, struct thread *thread, const struct function *function,
+                     const word *args) {
+  if (INT_ARG(DEST) == abi.proc_null) return;
+  transfer->sent = SEND_BYTES(thread);
+  transfer->peer = (int32_t)world_rank(thread, HANDLE_ARG(COMM), INT_ARG(DEST));
 }
 
-// Books all that is known when an operation begins; with `times` -1, takes it back.
-INLINE void book_start(struct thread *thread, struct origin origin, const struct transfer *transfer, int64_t times) {
-  if (origin.function == NO_FUNCTION) return;
-  if (transfer->sent || transfer->peer != NO_PEER) book_bytes(thread, origin, KIND_SENT, times, transfer->sent);
-  if (transfer->received) book_bytes(thread, origin, KIND_RECEIVED, times, transfer->received);
-  if (transfer->peer != NO_PEER) count(thread, 0, tag_of(KIND_MESSAGE, transfer->peer), times, transfer->sent);
-}
-
-INLINE void book_unsized(struct origin origin) {
-  if (origin.function != NO_FUNCTION) __atomic_add_fetch(&header->unsized_receives, 1, __ATOMIC_RELAXED);
-}
-
-INLINE int64_t status_bytes(const void *status) {
-  int small = ABI_UNDEFINED;
-  mpi.Get_count(status, abi.byte.value, &small);
-  if (LIKELY(small >= 0)) return small;
-  int64_t large = -1;
-  mpi.Get_elements_x(status, abi.byte.value, &large);
-  return large;
-}
-
-// Books what an operation's status says has arrived.
-INLINE void book_arrival(struct thread *thread, struct origin origin, enum arrival arrival, const void *status) {
-  if (arrival == ARRIVAL_KNOWN || origin.function == NO_FUNCTION) return;
-  if (arrival == ARRIVAL_MESSAGE && status_field(status, abi.source_offset) == abi.proc_null) return;
-  int64_t bytes = status_bytes(status);
-  if (LIKELY(bytes >= 0)) {
-    book_bytes(thread, origin, KIND_RECEIVED, 1, bytes);
-  } else {
-    book_unsized(origin);
+INLINE struct transfer measure(struct thread *thread, const struct function *function, const word *args) {
+  struct transfer transfer = NO_TRANSFER;
+  bool has_source = INT_ARG(SOURCE) != abi.proc_null;
+  bool has_target = INT_ARG(DEST) != abi.proc_null;
+  switch (function->rule) {
+    case RULE_SEND:
+      add_send(&transfer, thread, function, args);
+      break;
+    case RULE_RECEIVE:
+      if (has_source) transfer.arrival = ARRIVAL_MESSAGE;
+      break;
+    case RULE_SENDRECV:
+      add_send(&transfer, thread, function, args);
+      if (has_source && (function->mode == MODE_BLOCKING || mpi.isendrecv_fills_status)) {
+        transfer.arrival = ARRIVAL_MESSAGE;
+      } else if (has_source) {
+        transfer.received = RECEIVE_BYTES(thread);
+        __atomic_add_fetch(&header->assumed_receives, 1, __ATOMIC_RELAXED);
+      }
+      break;
+    case RULE_PSEND:
+      add_send(&transfer, thread, function, args);
+      transfer.sent *= INT_ARG(PARTITIONS);
+      break;
+    case RULE_PRECV:  // the two ends must agree on the size
+      if (has_source) transfer.received = RECEIVE_BYTES(thread) * INT_ARG(PARTITIONS);
+      break;
+    case RULE_PUT:
+    case RULE_FILE_WRITE:
+      if (has_target) transfer.sent = SEND_BYTES(thread);
+      break;
+    case RULE_GET:
+      if (has_target) transfer.received = RECEIVE_BYTES(thread);
+      break;
+    case RULE_GET_ACCUMULATE:
+      if (has_target && HANDLE_ARG(OP) != abi.no_op.value) transfer.sent = SEND_BYTES(thread);
+      if (has_target) transfer.received = RECEIVE_BYTES(thread);
+      break;
+    case RULE_COMPARE_AND_SWAP:
+      if (has_target) transfer.received = RECEIVE_BYTES(thread);
+      transfer.sent = 2 * transfer.received;
+      break;
+    case RULE_FILE_READ:
+      transfer.arrival = ARRIVAL_FILE;
+      break;
+    default:
+      break;
   }
+  return transfer;
 }
 
-struct status {
-  _Alignas(8) char bytes[ABI_MAX_STATUS_SIZE];
-};
-
-// A program that ignores a status gets ours in its place.
-INLINE void want_status(word *argument, void *ours) {
-  if (*argument == abi.status_ignore) *argument = (word)ours;
+INLINE int handle_transfer(HANDLER_PARAMS) {
+  enum rule rule = function->rule;
+  struct call call;
+  if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
+  struct status status;
+  bool receives = rule == RULE_RECEIVE || rule == RULE_SENDRECV || rule == RULE_FILE_READ;
+  if (receives && HAS(STATUS)) {
+    status = (struct status){0};  // some libraries leave it untouched when they read nothing
+    want_status(&ARG(STATUS), &status);
+  }
+  int result = timed(&call, function, spelling, args);
+  if (LIKELY(result == 0)) {
+    struct transfer transfer = measure(call.thread, function, args);
+    settle(&call, function, args, &transfer);
+  } else if (receives && function->mode == MODE_BLOCKING) {
+    book_unsized(call.origin);
+  }
+  return leave(&call, result);
 }
 
-// An operation with no count, such as MPI_Fetch_and_op, moves one element.
-INLINE int64_t count_argument(const struct function *function, const word *args, enum role role) {
-  word value = args[function->at[role]];
-  return !function->at[role] ? 1 : function->wide_counts ? value : (int)value;
+INLINE int handle_file_end(HANDLER_PARAMS) {
+  struct call call;
+  if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
+  struct status status = {0};
+  want_status(&ARG(STATUS), &status);
+  int result = timed(&call, function, spelling, args);
+  struct request request;
+  if (request_take(ARG(FILE), &request)) {
+    request_book_end(call.thread, &request, result == 0 ? POINTER_ARG(STATUS) : NULL);
+  }
+  return leave(&call, result);
 }
-
-#define SEND_BYTES(thread) payload_bytes(thread, count_argument(function, args, ROLE_SENDCOUNT), HANDLE_ARG(SENDTYPE))
-#define RECEIVE_BYTES(thread) \
-  payload_bytes(thread, count_argument(function, args, ROLE_RECVCOUNT), HANDLE_ARG(RECVTYPE))
-
-// Books a call that has succeeded, and remembers the request if it returned one.
-void settle(const struct call *call, const struct function *function, const word *args,
-            const struct transfer *transfer);
-
-#pragma GCC visibility pop

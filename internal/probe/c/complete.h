@@ -3,10 +3,13 @@
 // Completing a request overwrites its handle, so the handles are saved first. With several threads in MPI that
 // is not enough: the library may give a completed request's handle to another thread before we have looked it
 // up. Then the entries themselves are copied beforehand.
+#pragma once
+
 #include <errno.h>
 #include <stdlib.h>
 
 #include "request.h"
+#include "streak.h"
 
 enum { FEW = 8 };
 
@@ -28,7 +31,7 @@ struct few {
 
 // The thread's scratch memory is taken away while in use, in case the library switches to another user-level
 // thread inside the call.
-static bool borrow(struct batch *batch, struct thread *thread) {
+static __attribute__((noinline)) bool borrow(struct batch *batch, struct thread *thread) {
   size_t length = batch->length;
   size_t copies = requests.threaded ? length : 0;
   size_t size = length * (sizeof(word) + sizeof(struct status)) + copies * sizeof(struct request);
@@ -115,7 +118,7 @@ static COLD void finish_failed(struct batch batch, struct thread *thread, const 
   }
 }
 
-int handle_complete(HANDLER_PARAMS) {
+INLINE int handle_complete(HANDLER_PARAMS) {
   struct call call;
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
   struct few few;
@@ -123,7 +126,7 @@ int handle_complete(HANDLER_PARAMS) {
   word *statuses = HAS(STATUS) ? &ARG(STATUS) : &ARG(STATUSES);
   if (LIKELY(batch.length)) want_status(statuses, batch.statuses);
 
-  int result = timed(&call, function, spelling, args);
+  int result = maybe_timed(&call, function, spelling, args);
 
   int done = HAS(STATUS) ? 1 : batch.length;
   if (UNLIKELY(result != 0)) {
@@ -134,7 +137,7 @@ int handle_complete(HANDLER_PARAMS) {
   } else if (HAS(OUTCOUNT)) {
     done = *(const int *)ARG(OUTCOUNT);
   }
-  if (done != 0 && function->polls) count_part(&call, KIND_HIT, call.ticks);
+  polled(&call, function, done == 0);
   const int *indices = HAS(INDEX) ? POINTER_ARG(INDEX) : POINTER_ARG(INDICES);
   for (int k = 0; k < done; k++) {
     const char *status = (const char *)*statuses + (size_t)k * abi.status_size;
@@ -153,7 +156,7 @@ static void start(const struct call *call, word before, word after) {
   request_open(after, call->origin, &request.transfer, true, true);
 }
 
-int handle_start(HANDLER_PARAMS) {
+INLINE int handle_start(HANDLER_PARAMS) {
   struct call call;
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
   struct few few;
