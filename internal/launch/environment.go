@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"net/url"
 	"os"
@@ -24,25 +25,25 @@ const (
 // plainPath matches what survives LD_PRELOAD, which splits at spaces and colons, and a launcher's remote shell.
 var plainPath = regexp.MustCompile(`^[\pL\pN/._+=@,%-]+$`)
 
-// prepare builds the probe if need be, and returns the environment that gets it into every rank.
-func prepare(folder string, j job, o Options) ([]string, error) {
+// prepare builds the probe if need be, and returns the command and environment that get it into every rank.
+func prepare(folder string, j job, o Options) (command, env []string, err error) {
 	library, err := probe.Library(func() { o.Say("building the probe, which takes a few seconds the first time") })
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if folder, err = filepath.Abs(folder); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if library, err = placeProbe(library, folder, j); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	settings := []string{
 		preloadVariable + "=" + appendPreload(os.Getenv(preloadVariable), library),
-		folderVariable + "=" + strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(folder)),
+		folderVariable + "=" + strings.NewReplacer("+", "%20", "%2F", "/", "~", "%7E").Replace(url.QueryEscape(folder)),
 		"RANKSCOPE_DEPTH=" + strconv.Itoa(o.Depth),
 		"RANKSCOPE_SYNC=" + map[bool]string{false: "0", true: "1"}[o.Sync],
 	}
-	return override(os.Environ(), append(settings, openMPIForwarding(settings)...)), nil
+	return withProbeInOptions(o.Command, library), override(os.Environ(), append(settings, openMPIForwarding(settings)...)), nil
 }
 
 // appendPreload puts the probe last, where it and another MPI tool both see every call.
@@ -52,18 +53,16 @@ func appendPreload(preload, library string) string {
 }
 
 // openMPIForwarding gets the settings to other hosts, to which Open MPI passes only its own variables.
-// Version 4 starts each rank through the fork agent, and version 5 has a list. The simpler
-// mca_base_env_list would abort a job that also uses -x.
+// Version 4 can start its daemons with them, and version 5 has a list of what to pass on. The other ways
+// harm some jobs: mca_base_env_list aborts one that uses -x, and a fork agent cannot find a program that
+// is named without "./", or has "=" in its path.
 func openMPIForwarding(settings []string) []string {
-	const agent, list = "OMPI_MCA_orte_fork_agent", "PMIX_MCA_pmdl_ompi_include_envars"
-	included := os.Getenv(list)
-	if included == "" {
-		included = "OMPI_*"
+	const agent, list = "OMPI_MCA_orte_launch_agent", "PMIX_MCA_pmdl_ompi_include_envars"
+	forwarding := []string{list + "=" + cmp.Or(os.Getenv(list), "OMPI_*") + "," + preloadVariable + ",RANKSCOPE_*"}
+	if !slices.ContainsFunc(settings, func(s string) bool { return !plainPath.MatchString(strings.ReplaceAll(s, ":", "")) }) {
+		forwarding = append(forwarding, agent+"=env "+strings.Join(settings, " ")+" "+cmp.Or(os.Getenv(agent), "orted"))
 	}
-	return []string{
-		agent + "=" + strings.TrimSpace("env "+strings.Join(settings, " ")+" "+os.Getenv(agent)),
-		list + "=" + included + "," + preloadVariable + ",RANKSCOPE_*",
-	}
+	return forwarding
 }
 
 func override(env, settings []string) []string {
@@ -75,7 +74,22 @@ func override(env, settings []string) []string {
 	return env
 }
 
-func withProbeInOptions(command, env []string) []string { return command }
+// withProbeInOptions adds the probe to an LD_PRELOAD that the launcher's options set for the ranks, as in
+// `-x LD_PRELOAD=lib.so` and `-genv LD_PRELOAD lib.so`, which would otherwise replace ours.
+func withProbeInOptions(command []string, library string) []string {
+	command = slices.Clone(command)
+	for i := 2; isLauncher(command[0]) && i < len(command); i++ {
+		if !slices.Contains([]string{"-x", "-env", "-genv", "--env", "--genv"}, command[i-1]) {
+			continue
+		}
+		if value, found := strings.CutPrefix(command[i], preloadVariable+"="); found {
+			command[i] = preloadVariable + "=" + appendPreload(value, library)
+		} else if command[i] == preloadVariable && command[i-1] != "-x" && i+1 < len(command) {
+			command[i+1] = appendPreload(command[i+1], library)
+		}
+	}
+	return command
+}
 
 // placeProbe returns a path from which all ranks can load the probe. Round the launcher the run folder
 // is best, since every host has to see that anyway; under it, each rank has found the cache for itself.

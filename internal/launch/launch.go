@@ -62,9 +62,9 @@ func Run(o Options) Outcome {
 		o.Say(err.Error())
 		return Outcome{Status: Status{Code: exitRefused}}
 	}
-	var env []string
+	var command, env []string
 	if err == nil {
-		env, err = prepare(folder.path, j, o)
+		command, env, err = prepare(folder.path, j, o)
 	}
 	manifest := native.Manifest{Command: o.Command, Started: time.Now()}
 	keeper := err == nil && j.claimKeeper(folder.path)
@@ -80,7 +80,7 @@ func Run(o Options) Outcome {
 		return become(program, o, env)
 	}
 
-	status, err := supervise(program, withProbeInOptions(o.Command, env), env)
+	status, err := supervise(program, command, env)
 	if err != nil {
 		j.abandon(folder)
 		return cannotStart(program, o, err)

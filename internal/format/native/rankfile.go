@@ -213,8 +213,8 @@ func (f *rankFile) readRegion(source io.ReaderAt) error {
 	if _, err := binary.Decode(data, order, &f.header); err != nil {
 		return err
 	}
-	if f.Records > recordLimit {
-		return fmt.Errorf("the header claims %d records, and the limit is %d", f.Records, recordLimit)
+	if f.Records > recordLimit || recordsStart+f.Records*recordSize > f.Preamble.RegionSize {
+		return fmt.Errorf("the header claims %d records in a region of %d bytes", f.Records, f.Preamble.RegionSize)
 	}
 	if data, err = readAt(source, recordsStart, int(f.Records)*recordSize, "the counters"); err != nil {
 		return err

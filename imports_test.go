@@ -1,0 +1,40 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// mayImport holds the rule that imports point one way. A package is known by its first folder under internal/.
+var mayImport = map[string]string{
+	"cli":      "analysis demo format launch probe report trace units",
+	"report":   "analysis trace units",
+	"analysis": "analysis mpi trace units",
+	"launch":   "format probe trace",
+	"format":   "mpi symbol trace units",
+	"probe":    "mpi probe",
+	"trace":    "trace",
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	output, err := exec.Command("go", "list", "-f", "{{.ImportPath}} {{join .Imports \" \"}}", "./internal/...").Output()
+	if err != nil || len(output) == 0 {
+		t.Fatalf("go list: %v", err)
+	}
+	layer := func(path string) (string, bool) {
+		rest, ours := strings.CutPrefix(path, "github.com/rankscope/rankscope/internal/")
+		name, _, _ := strings.Cut(rest, "/")
+		return name, ours
+	}
+	for line := range strings.Lines(string(output)) {
+		paths := strings.Fields(line)
+		importer, _ := layer(paths[0])
+		for _, path := range paths[1:] {
+			if imported, ours := layer(path); ours && !slices.Contains(strings.Fields(mayImport[importer]), imported) {
+				t.Errorf("%s imports %s", paths[0], path)
+			}
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package native
+
+import (
+	"bytes"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/rankscope/rankscope/internal/analysis/findings"
+	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+func mustOpen(t *testing.T, dir string) trace.Run {
+	t.Helper()
+	run, err := Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return run
+}
+
+func TestReadsABuiltRank(t *testing.T) {
+	run := mustOpen(t, builtRun(t, typicalFile(0).live()))
+	p, err := run.Process(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	region := func(name string) trace.RegionID {
+		return trace.RegionID(slices.IndexFunc(run.Definitions().Regions, func(r trace.Region) bool { return r.Name == name }))
+	}
+	site := p.Threads[0].Calls[0].Site
+	want := &trace.Process{
+		State: trace.Unfinished, Host: "elsewhere", Library: "MPICH 4.0.2", Command: []string{"./app"},
+		Begin: 7000, End: 9000, Origin: p.Origin,
+		Threads: []trace.Thread{{
+			Calls: []trace.Calls{
+				{Region: region("MPI_Init"), Site: site, Count: 1, Time: 100},
+				{Region: region("MPI_Send"), Site: site, Count: 3, Time: 300},
+				{Region: region("MPI_Recv"), Site: site, Count: 1},
+			},
+			Last: &trace.Position{Region: region("MPI_Recv"), Site: site, Inside: true, Since: 9000},
+		}, {
+			Calls: []trace.Calls{{Region: region("MPI_Test"), Site: site, Count: 10, Time: 200, EmptyPolls: 9, EmptyPollTime: 150}},
+		}},
+		Transfers: []trace.Transfers{{Region: region("MPI_Send"), Site: site, Size: 4, Count: 2, Bytes: 16}},
+		Messages:  []trace.Messages{{To: 1, Count: 2, Bytes: 16}},
+		Usage:     &trace.Usage{Span: 900, CPU: 600, Preemptions: 3, CPUs: []int{0, 1, 4}},
+	}
+	if !reflect.DeepEqual(p, want) {
+		t.Errorf("have %+v\nwant %+v", p, want)
+	}
+}
+
+func TestSealingKeepsEverything(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var records []record
+		for range rapid.IntRange(0, 40).Draw(t, "records") {
+			kind, item := rapid.Uint32Range(kindThread, kindFrame).Draw(t, "kind"), rapid.Uint32Range(0, 1).Draw(t, "item")
+			records = append(records, counter(kind, item, rapid.Uint16().Draw(t, "thread"),
+				rapid.Int64Min(1).Draw(t, "count"), rapid.Int64Min(0).Draw(t, "amount")))
+		}
+		live, err := parseRankFile(bytes.NewReader(builtFile(1, flagFinished, records...).live()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		sealed, err := parseRankFile(bytes.NewReader(live.seal()))
+		if err != nil || !sealed.sealed || sealed.header != live.header || !slices.Equal(sealed.records, records) {
+			t.Fatalf("sealed: %+v, %v", sealed, err)
+		}
+	})
+}
+
+func TestAnyCutOrFlipOfASealedFileIsNoticed(t *testing.T) {
+	whole := typicalFile(0).seal()
+	for i := range whole {
+		if _, err := parseRankFile(bytes.NewReader(whole[:i])); err == nil {
+			t.Errorf("a file cut at byte %d was read", i)
+		}
+		for bit := range 8 {
+			flipped := slices.Clone(whole)
+			flipped[i] ^= 1 << bit
+			if _, err := parseRankFile(bytes.NewReader(flipped)); err == nil {
+				t.Errorf("a file with bit %d of byte %d flipped was read", bit, i)
+			}
+		}
+	}
+}
+
+func TestBadRankIsLeftOutAndNamed(t *testing.T) {
+	for name, data := range map[string][]byte{"cut": typicalFile(1).seal()[:100], "empty": {}, "another rank's": typicalFile(0).seal()} {
+		p, err := profile.Compute(mustOpen(t, builtRun(t, typicalFile(0).seal(), data)), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !slices.Equal(p.Missing, []trace.Rank{1}) || len(p.Warnings) != 1 || !strings.Contains(p.Warnings[0], "1.rank") {
+			t.Errorf("%s: missing %v, warnings %q", name, p.Missing, p.Warnings)
+		}
+	}
+}
+
+func TestNewerFormatIsRefused(t *testing.T) {
+	newer := typicalFile(0).seal()
+	newer[8] = Version + 1
+	dirs := []string{builtRun(t, newer)}
+	for _, name := range []string{manifestName, namesName} {
+		dir := builtRun(t, typicalFile(0).seal())
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(`{"format": 2, "command": 5, "sites": 5}`), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		dirs = append(dirs, dir)
+	}
+	for _, dir := range dirs {
+		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "use a newer rankscope") {
+			t.Errorf("Open gave %v", err)
+		}
+	}
+}
+
+func TestOnlyFilesThatCannotChangeAreSealed(t *testing.T) {
+	dir := builtRun(t, builtFile(0, flagFinished|flagExited).live(), builtFile(1, flagFinished).live())
+	mustOpen(t, dir)
+	for rank, want := range []bool{true, false} {
+		if f, err := readRankFile(rankPath(dir, trace.Rank(rank))); err != nil || f.sealed != want {
+			t.Errorf("rank %d: %+v, %v", rank, f, err)
+		}
+	}
+}
+
+// showAll takes a folder through to every form of report. Errors are fine; a panic or a hang is not.
+func showAll(dir string) {
+	run, err := Open(dir)
+	if err != nil {
+		return
+	}
+	p, err := profile.Compute(run, nil)
+	if err != nil {
+		return
+	}
+	found := findings.Find(p)
+	_ = report.JSON(io.Discard, p, found)
+	for _, by := range append([]string{""}, report.Views...) {
+		_ = report.Text(io.Discard, p, found, report.Options{By: by, Top: 5})
+		_ = report.CSV(io.Discard, p, report.Options{By: by})
+	}
+}
+
+// FuzzRankFile changes the parts that no checksum guards, and the framing of the rest.
+func FuzzRankFile(f *testing.F) {
+	live := typicalFile(0).live()
+	f.Add(live[:headerSize], live[recordsStart:])
+	f.Add(typicalFile(0).seal(), []byte{})
+	f.Fuzz(func(t *testing.T, start, rest []byte) {
+		padding := make([]byte, max(0, recordsStart-len(start)))
+		showAll(builtRun(t, slices.Concat(start, padding, rest), typicalFile(1).seal()))
+	})
+}
+
+func FuzzJSONFiles(f *testing.F) {
+	f.Add(`{"format":1,"command":["a"],"started":"2026-01-01T00:00:00Z","ended":"2026-01-01T00:01:00Z","signal":"SIGTERM"}`,
+		`{"format":1,"final":true,"ranks":2,"functions":["MPI_Send","MPI_Recv"],"sites":[{"function":"MPI_Send","depth":1,`+
+			`"stack":[{"offset":4096}],"frames":[{"function":"f","file":"a.c","line":3},{"module":"m"}]}]}`)
+	f.Fuzz(func(t *testing.T, manifest, names string) {
+		dir := builtRun(t, typicalFile(0).seal())
+		for name, text := range map[string]string{manifestName: manifest, namesName: names} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+		showAll(dir)
+	})
+}
