@@ -1,0 +1,57 @@
+# Each target installs the Debian packages that it needs.
+
+export CGO_ENABLED = 0
+
+DEMO_PACKAGES = gcc libc6-dev openmpi-bin libopenmpi-dev
+MPI_PACKAGES = $(DEMO_PACKAGES) g++ gfortran mpich libmpich-dev
+TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz
+CONDA ?= $(HOME)/.cache/rankscope-test-mpis
+
+# One package at a time: waiting ranks spin, and would starve each other's tests.
+GO_TEST = go test -p 1 -count 1
+
+.PHONY: build demo test test-all fuzz bench lint
+
+build:
+	go build -o build/rankscope .
+
+demo: build
+	@command -v mpicc >/dev/null || scripts/install-packages $(DEMO_PACKAGES) || true
+	build/rankscope demo
+
+test:
+	@scripts/install-packages $(TEST_PACKAGES)
+	$(GO_TEST) -timeout 20m ./...
+
+test-all:
+	@scripts/install-packages $(TEST_PACKAGES) iproute2
+	scripts/install-conda-mpis "$(CONDA)"
+	RANKSCOPE_TEST_CONDA="$(CONDA)" $(GO_TEST) -timeout 60m ./...
+
+FUZZTIME ?= 30s
+fuzz:
+	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
+		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME); done
+
+bench: build
+	@scripts/install-packages $(MPI_PACKAGES) lammps lammps-examples hpcc
+	go run ./internal/bench $(BENCHFLAGS) build/rankscope
+
+# bench/baseline.c and bench/callcost.c define the benchmark, and are kept to the letter.
+FORMATTED_C = $(filter-out bench/baseline.c bench/callcost.c internal/symbol/testdata/%, \
+	$(shell find bench internal -name '*.c' -o -name '*.h' -o -name '*.cpp'))
+PROBE_FLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror
+
+lint:
+	@scripts/install-packages $(MPI_PACKAGES) clang-format clang-tidy shellcheck pyflakes3
+	@unformatted=$$(gofmt -l *.go internal); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
+	go mod tidy -diff
+	go vet ./...
+	go tool staticcheck ./...
+	shellcheck .ci/run scripts/*
+	pyflakes3 internal
+	@clang-format --dry-run --Werror $(FORMATTED_C)
+	rm -rf build/probe && mkdir -p build/probe && go run ./internal/probe/writesources build/probe
+	cd build/probe && gcc $(PROBE_FLAGS) -c *.c
+	clang-tidy --quiet build/probe/*.c -- $(PROBE_FLAGS) 2>/dev/null
+	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only bench/*.c internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c

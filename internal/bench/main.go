@@ -1,0 +1,102 @@
+// Command bench measures what rankscope costs, side by side with bare runs. docs/performance.md has the
+// method. Run it from the top of the repository, on an idle machine.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// bench is a scratch folder, and the rankscope to be measured.
+type bench struct {
+	dir, rankscope string
+	pairs          int
+}
+
+func main() {
+	log.SetFlags(0)
+	pairs := flag.Int("pairs", 101, "how many pairs of runs to make of each application")
+	only := flag.String("only", "calls,applications,memory,start", "the parts to run")
+	flag.Parse()
+	if flag.NArg() != 1 {
+		log.Fatal("usage: bench [flags] RANKSCOPE")
+	}
+	dir, err := os.MkdirTemp("", "rankscope-bench-")
+	check(err)
+	defer os.RemoveAll(dir)
+	b := bench{dir, absolute(flag.Arg(0)), *pairs}
+	parts := map[string]func(){"calls": b.calls, "applications": b.applications, "memory": b.memory, "start": b.start}
+	for name := range strings.SplitSeq(*only, ",") {
+		if parts[name] == nil {
+			log.Fatalf("there is no part %q", name)
+		}
+		parts[name]()
+		fmt.Println()
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func absolute(path string) string {
+	path, err := filepath.Abs(path)
+	check(err)
+	return path
+}
+
+// run returns the "name number" lines of a command's output, and its own time as "wall_seconds".
+func (b bench) run(args ...string) map[string]float64 {
+	command := exec.Command("timeout", append([]string{"300"}, args...)...)
+	command.Dir = b.dir
+	command.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo", "UCX_TLS=self,sm", "HYDRA_IFACE=lo")
+	var stderr strings.Builder
+	command.Stderr = &stderr
+	start := time.Now()
+	output, err := command.Output()
+	if err != nil {
+		log.Fatalf("%q: %v\n%s%s", args, err, output, &stderr)
+	}
+	values := map[string]float64{"wall_seconds": time.Since(start).Seconds()}
+	for line := range strings.Lines(string(output)) {
+		name, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if value, err := strconv.ParseFloat(number, 64); err == nil {
+			values[name] = value
+		}
+	}
+	return values
+}
+
+// profile runs a job under rankscope, and makes sure that it was recorded.
+func (b bench) profile(job []string, flags ...string) map[string]float64 {
+	folder := filepath.Join(b.dir, "run")
+	values := b.run(slices.Concat([]string{b.rankscope, "run", "-o", folder}, flags, []string{"--"}, job)...)
+	_, err := os.Stat(filepath.Join(folder, "names.json"))
+	check(err)
+	check(os.RemoveAll(folder))
+	return values
+}
+
+func (b bench) compile(compiler, source string, flags ...string) string {
+	output := filepath.Join(b.dir, compiler+"-"+filepath.Base(source)+".out")
+	b.run(append([]string{compiler, "-g", "-O2", absolute(source), "-o", output}, flags...)...)
+	return output
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
+}
