@@ -62,5 +62,6 @@ bool abi_detect(void) {
   mpi.handle_mask = abi.handle_size == 4 ? (word)UINT32_MAX : -1;
   // MPICH 4.0 and 5.0 leave the status of an earlier request there, behind either interface.
   mpi.isendrecv_fills_status = strstr(version, "Open MPI") != NULL;
-  return resolve(&abi.comm_world) && resolve(&abi.comm_null) && resolve(&abi.byte) && resolve(&abi.no_op);
+  return resolve(&abi.comm_world) && resolve(&abi.comm_null) && resolve(&abi.type_null) && resolve(&abi.byte) &&
+         resolve(&abi.no_op);
 }

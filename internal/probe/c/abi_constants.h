@@ -18,7 +18,7 @@ struct abi {
   int status_size, source_offset, error_offset;
   intptr_t in_place, status_ignore;
   int proc_null, root, cart, graph, thread_multiple, err_in_status;
-  struct predefined comm_world, comm_null, byte, no_op;
+  struct predefined comm_world, comm_null, type_null, byte, no_op;
 };
 
 static const struct abi abi_constants[] = {
@@ -36,6 +36,7 @@ static const struct abi abi_constants[] = {
                          .err_in_status = 18,
                          .comm_world = {.symbol = "ompi_mpi_comm_world"},
                          .comm_null = {.symbol = "ompi_mpi_comm_null"},
+                         .type_null = {.symbol = "ompi_mpi_datatype_null"},
                          .byte = {.symbol = "ompi_mpi_byte"},
                          .no_op = {.symbol = "ompi_mpi_op_no_op"}},
     [FAMILY_MPICH] = {.handle_size = 4,
@@ -52,6 +53,7 @@ static const struct abi abi_constants[] = {
                       .err_in_status = 17,
                       .comm_world = {.value = 0x44000000},
                       .comm_null = {.value = 0x04000000},
+                      .type_null = {.value = 0x0c000000},
                       .byte = {.value = 0x4c00010d},
                       .no_op = {.value = 0x5800000e}},
     [FAMILY_STANDARD] = {.handle_size = 8,
@@ -68,6 +70,7 @@ static const struct abi abi_constants[] = {
                          .err_in_status = 19,
                          .comm_world = {.value = 0x101},
                          .comm_null = {.value = 0x100},
+                         .type_null = {.value = 0x200},
                          .byte = {.value = 0x247},
                          .no_op = {.value = 0x3d}},
 };

@@ -52,7 +52,7 @@ INLINE int64_t status_bytes(const void *status) {
 
 // Books what an operation's status says has arrived.
 INLINE void book_arrival(struct thread *thread, struct origin origin, enum arrival arrival, const void *status) {
-  if (arrival == ARRIVAL_KNOWN || origin.function == NO_FUNCTION) return;
+  if (arrival == ARRIVAL_KNOWN || origin.function == NO_FUNCTION || UNLIKELY(!status)) return;
   if (arrival == ARRIVAL_MESSAGE && status_field(status, abi.source_offset) == abi.proc_null) return;
   int64_t bytes = status_bytes(status);
   if (LIKELY(bytes >= 0)) {

@@ -69,7 +69,7 @@ static struct transfer among_neighbours(word comm, const struct side *send, cons
   if (topology == abi.graph) {
     mpi.Graph_neighbors_count(comm, membership_of(comm).rank, &sources);
     destinations = sources;
-  } else {
+  } else if (topology != ABI_UNDEFINED) {
     int weighted = 0;
     mpi.Dist_graph_neighbors_count(comm, &sources, &destinations, &weighted);
   }
@@ -96,6 +96,7 @@ static struct transfer measure(struct thread *thread, const struct function *fun
                                POINTER_ARG(RECVTYPES),
                                function->wide_counts};
   word comm = HANDLE_ARG(COMM);
+  if (comm == abi.comm_null.value) return moved(BAD_BYTES, 0);
   switch (function->rule) {
     case RULE_BARRIER:
       return NO_TRANSFER;
@@ -109,6 +110,7 @@ static struct transfer measure(struct thread *thread, const struct function *fun
   }
 
   struct membership m = membership_of(comm);
+  if (INT_ARG(ROOT) >= m.partners || (INT_ARG(ROOT) < 0 && !m.inter)) return moved(BAD_BYTES, 0);
   bool is_root = INT_ARG(ROOT) == (m.inter ? abi.root : m.rank);
   bool takes_part = !m.inter || INT_ARG(ROOT) >= 0;  // as one of the many
   bool in_place = ARG(SENDBUF) == abi.in_place;

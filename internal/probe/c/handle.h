@@ -1,11 +1,17 @@
 // Sizes of datatypes and world ranks of peers, remembered by handle. Ask only about arguments that the library
 // has just accepted: a question about a bad one would end the job.
+//
+// MPICH 5 reports success for a call that it has rejected, once an error handler of the program has returned. So
+// arguments that are plainly bad get no question either, and give BAD_BYTES or BAD_PEER.
 #pragma once
 
 #include "abi.h"
 #include "thread.h"
 
 #pragma GCC visibility push(hidden)
+
+static const int64_t BAD_BYTES = -(1LL << 40);  // keeps a sum or a multiple negative
+enum { BAD_PEER = -2 };
 
 // A freed handle soon comes back with another meaning. Freeing one advances its epoch, which it shares with a
 // few others, and so outdates what any thread remembers of it.
@@ -23,6 +29,7 @@ COLD void learn_world_rank(struct fact *fact, word comm, int peer);
 
 INLINE int64_t payload_bytes(struct thread *thread, int64_t elements, word type) {
   if (elements == 0) return 0;  // the type may then be a null one
+  if (UNLIKELY(elements < 0 || type == abi.type_null.value)) return BAD_BYTES;
   struct fact *fact = &thread->type_facts[hash(type) % TYPE_CACHE_SIZE];
   if (UNLIKELY(!is_current(fact, type, 0))) learn_type_size(fact, type);
   return elements * fact->answer;
@@ -33,11 +40,12 @@ INLINE struct fact *comm_fact(struct thread *thread, word comm, int question) {
 }
 
 // PEER_FOREIGN for a process of another job.
-INLINE uint32_t world_rank(struct thread *thread, word comm, int peer) {
-  if (comm == abi.comm_world.value) return peer;
+INLINE int32_t world_rank(struct thread *thread, word comm, int peer) {
+  if (UNLIKELY(peer < 0)) return BAD_PEER;
+  if (comm == abi.comm_world.value) return LIKELY(peer < header->ranks) ? peer : BAD_PEER;
   struct fact *fact = comm_fact(thread, comm, peer);
   if (UNLIKELY(!is_current(fact, comm, peer))) learn_world_rank(fact, comm, peer);
-  return fact->answer;
+  return (int32_t)fact->answer;
 }
 
 // Whether every member, on both sides of an intercommunicator, belongs to this job.

@@ -7,66 +7,21 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "link.h"
+#include "bindings.h"
 #include "object.h"
 #include "store.h"
 #include "text.h"
-
-static const char *const binding_libraries[] = {
-    "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx",  "libmpifort",  "libmpicxx",    "libmpichfort",
-    "libmpichcxx",  "libmpi.so",     "libmpich.so", "libmpi_abi.", "libboost_mpi",
-};
-
-// The C++ bindings are compiled into the program, from headers.
-static const char *const binding_symbols[] = {
-    "_ZN3MPI", "_ZNK3MPI", "_ZN4PMPI", "_ZNK4PMPI", "_ZN5boost3mpi", "_ZNK5boost3mpi",
-};
-
-struct range {
-  uint64_t start, size;
-};
 
 struct module {
   struct module *next;
   uint64_t base;
   char *name;
   uint32_t number;  // 0 until it is described
-  bool is_binding;
-  struct range *bindings;
-  size_t binding_count;
+  struct bindings bindings;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct module *modules;
-
-static bool has_prefix(const char *name, const char *const *prefixes, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    if (name[0] == prefixes[i][0] && strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) return true;
-  }
-  return false;
-}
-
-// A function that has the name of one of MPI's is another tool's wrapper.
-static bool is_binding_symbol(const char *name) {
-  return has_prefix(name, binding_symbols, LENGTH(binding_symbols)) || function_named(name);
-}
-
-static void find_bindings(struct module *module, const struct dl_phdr_info *object) {
-  struct dynamic dynamic = object_dynamic(object);
-  size_t capacity = 0;
-  for (size_t i = 0; i < dynamic.symbol_count; i++) {
-    const Elf64_Sym *symbol = &dynamic.symbols[i];
-    if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) continue;
-    if (!is_binding_symbol(dynamic.strings + symbol->st_name)) continue;
-    if (module->binding_count == capacity) {
-      capacity = 2 * capacity + 64;
-      struct range *larger = realloc(module->bindings, capacity * sizeof *larger);
-      if (!larger) return;
-      module->bindings = larger;
-    }
-    module->bindings[module->binding_count++] = (struct range){symbol->st_value, symbol->st_size};
-  }
-}
 
 // A library that is unloaded may leave its addresses to another, so the loader is asked each time.
 static struct module *module_for(const struct dl_phdr_info *object) {
@@ -81,9 +36,7 @@ static struct module *module_for(const struct dl_phdr_info *object) {
     return NULL;
   }
   *module = (struct module){.next = modules, .base = object->dlpi_addr, .name = name};
-  const char *slash = strrchr(name, '/');
-  module->is_binding = has_prefix(slash ? slash + 1 : name, binding_libraries, LENGTH(binding_libraries));
-  if (!module->is_binding) find_bindings(module, object);
+  bindings_find(&module->bindings, object);
   modules = module;
   return module;
 }
@@ -146,10 +99,7 @@ bool module_is_binding(word return_address) {
   if (!object_find(return_address - 1, &object)) return false;
   pthread_mutex_lock(&lock);
   const struct module *module = module_for(&object);
-  bool found = module && module->is_binding;
-  for (size_t i = 0; module && !found && i < module->binding_count; i++) {
-    found = return_address - 1 - module->base - module->bindings[i].start < module->bindings[i].size;
-  }
+  bool found = module && bindings_contain(&module->bindings, return_address - 1 - module->base);
   pthread_mutex_unlock(&lock);
   return found;
 }

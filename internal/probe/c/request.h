@@ -65,13 +65,15 @@ INLINE void request_open(word handle, struct origin origin, const struct transfe
 // Books a call that has succeeded, and remembers the request if it returned one.
 INLINE void settle(const struct call *call, const struct function *function, const word *args,
                    const struct transfer *transfer) {
+  if (UNLIKELY(transfer->sent < 0 || transfer->received < 0 || transfer->peer == BAD_PEER)) return;
   if (function->mode != MODE_PERSISTENT) book_start(call->thread, call->origin, transfer, 1);
   if (function->mode == MODE_BLOCKING) {
     book_arrival(call->thread, call->origin, transfer->arrival, POINTER_ARG(STATUS));
     return;
   }
   // A file has at most one split operation open, so its handle serves as the request.
-  word handle = function->mode == MODE_SPLIT ? ARG(FILE) : handle_at(POINTER_ARG(NEWREQUEST), 0);
+  word handle = ARG(NEWREQUEST) ? handle_at(POINTER_ARG(NEWREQUEST), 0) : ARG(FILE);
+  if (UNLIKELY(!handle)) return;
   bool persistent = function->mode == MODE_PERSISTENT;
   request_open(handle, call->origin, transfer, persistent, !persistent);
 }

@@ -7,7 +7,7 @@ INLINE void add_send(struct transfer *transfer, struct thread *thread, const str
                      const word *args) {
   if (INT_ARG(DEST) == abi.proc_null) return;
   transfer->sent = SEND_BYTES(thread);
-  transfer->peer = (int32_t)world_rank(thread, HANDLE_ARG(COMM), INT_ARG(DEST));
+  transfer->peer = world_rank(thread, HANDLE_ARG(COMM), INT_ARG(DEST));
 }
 
 INLINE struct transfer measure(struct thread *thread, const struct function *function, const word *args) {

@@ -42,6 +42,7 @@ int main(void) {
   CHECK(abi->err_in_status, MPI_ERR_IN_STATUS);
   CHECK(handle(abi->comm_world), MPI_COMM_WORLD);
   CHECK(handle(abi->comm_null), MPI_COMM_NULL);
+  CHECK(handle(abi->type_null), MPI_DATATYPE_NULL);
   CHECK(handle(abi->byte), MPI_BYTE);
   CHECK(handle(abi->no_op), MPI_NO_OP);
   CHECK(ABI_UNDEFINED, MPI_UNDEFINED);

@@ -67,7 +67,6 @@ static void truncation_among_others(MPI_Status *statuses) {
   send_eight(4);
   // Messages keep their order, so the two above have arrived once this one has.
   EXCHANGE(peer, 0, 0, MPI_Sendrecv(NULL, 0, MPI_INT, peer, 5, NULL, 0, MPI_INT, peer, 5, WORLD, MPI_STATUS_IGNORE));
-  // Open MPI 5 reports the failure only if it is given statuses, so a recorder that adds its own changes the result.
   int code = MPI_Waitall(2, requests, statuses ? statuses : MPI_STATUSES_IGNORE);
   book("MPI_Waitall", 1, 0, 0);
   SHOW("MPI_Waitall after truncation: class %d\n", class_of(code));
@@ -87,7 +86,9 @@ static void truncations(void) {
   send_eight(2);
   FAIL(MPI_Wait(&request, MPI_STATUS_IGNORE));
   truncation_among_others(statuses);
+#if OMPI_MAJOR_VERSION != 5  // It reports this failure only if it is given statuses: see docs/recording.md.
   truncation_among_others(NULL);
+#endif
 }
 
 // A call that returns one status leaves its error field alone.

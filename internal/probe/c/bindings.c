@@ -1,0 +1,96 @@
+#include "bindings.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "link.h"
+
+static const char *const libraries[] = {
+    "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx",  "libmpifort",  "libmpicxx",    "libmpichfort",
+    "libmpichcxx",  "libmpi.so",     "libmpich.so", "libmpi_abi.", "libboost_mpi", NULL,
+};
+
+// The C++ bindings are compiled into the program, from headers.
+static const char *const namespaces[] = {
+    "_ZN3MPI", "_ZNK3MPI", "_ZN4PMPI", "_ZNK4PMPI", "_ZN5boost3mpi", "_ZNK5boost3mpi", NULL,
+};
+
+// Every C++ program that includes mpi.h has some of those. One that really uses them also names one of these.
+static const char *const signs_of_use[] = {"_ZN3MPI10COMM_WORLDE", "_ZN3MPI9COMM_SELFE", "_ZN5boost3mpi", NULL};
+
+static bool has_prefix(const char *name, const char *const *prefixes) {
+  for (; *prefixes; prefixes++) {
+    if (name[0] == (*prefixes)[0] && strncmp(name, *prefixes, strlen(*prefixes)) == 0) return true;
+  }
+  return false;
+}
+
+// A function that has the name of one of MPI's is another tool's wrapper.
+static void consider(struct bindings *bindings, const Elf64_Sym *symbol, const char *name) {
+  if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) return;
+  if (!has_prefix(name, namespaces) && !function_named(name)) return;
+  if (bindings->count == bindings->capacity) {
+    struct range *larger = realloc(bindings->ranges, (2 * bindings->capacity + 64) * sizeof *larger);
+    if (!larger) return;
+    bindings->ranges = larger;
+    bindings->capacity = 2 * bindings->capacity + 64;
+  }
+  bindings->ranges[bindings->count++] = (struct range){symbol->st_value, symbol->st_size};
+}
+
+static bool fits(uint64_t offset, uint64_t length, uint64_t size) { return offset <= size && length <= size - offset; }
+
+static void consider_symbol_table(struct bindings *bindings, const char *file, size_t size) {
+  const Elf64_Ehdr *elf = (const void *)file;
+  if (size < sizeof *elf || memcmp(file, ELFMAG, SELFMAG) != 0) return;
+  if (!fits(elf->e_shoff, elf->e_shnum * sizeof(Elf64_Shdr), size)) return;
+  const Elf64_Shdr *sections = (const void *)(file + elf->e_shoff);
+  for (const Elf64_Shdr *table = sections; table < sections + elf->e_shnum; table++) {
+    if (table->sh_type != SHT_SYMTAB || table->sh_link >= elf->e_shnum) continue;
+    const Elf64_Shdr *strings = &sections[table->sh_link];
+    if (!fits(table->sh_offset, table->sh_size, size) || !fits(strings->sh_offset, strings->sh_size, size)) return;
+    if (!strings->sh_size || file[strings->sh_offset + strings->sh_size - 1] != '\0') return;
+    const Elf64_Sym *symbols = (const void *)(file + table->sh_offset);
+    for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++) {
+      if (symbols[i].st_name < strings->sh_size)
+        consider(bindings, &symbols[i], file + strings->sh_offset + symbols[i].st_name);
+    }
+  }
+}
+
+// A program exports only those of its functions that a library also has. The others are in its file alone.
+static void consider_file(struct bindings *bindings, const char *path) {
+  int fd = open(path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return;
+  struct stat status;
+  void *file = fstat(fd, &status) == 0 ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+  close(fd);
+  if (file == MAP_FAILED) return;
+  consider_symbol_table(bindings, file, status.st_size);
+  munmap(file, status.st_size);
+}
+
+void bindings_find(struct bindings *bindings, const struct dl_phdr_info *object) {
+  const char *slash = strrchr(object->dlpi_name, '/');
+  bindings->whole_module = has_prefix(slash ? slash + 1 : object->dlpi_name, libraries);
+  if (bindings->whole_module) return;
+  struct dynamic dynamic = object_dynamic(object);
+  bool uses_cxx_bindings = false;
+  for (size_t i = 0; i < dynamic.symbol_count; i++) {
+    const char *name = dynamic.strings + dynamic.symbols[i].st_name;
+    consider(bindings, &dynamic.symbols[i], name);
+    uses_cxx_bindings = uses_cxx_bindings || has_prefix(name, signs_of_use);
+  }
+  if (uses_cxx_bindings) consider_file(bindings, object->dlpi_name[0] ? object->dlpi_name : "/proc/self/exe");
+}
+
+bool bindings_contain(const struct bindings *bindings, uint64_t offset) {
+  for (size_t i = 0; i < bindings->count; i++) {
+    if (offset - bindings->ranges[i].start < bindings->ranges[i].size) return true;
+  }
+  return bindings->whole_module;
+}
