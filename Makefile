@@ -39,7 +39,7 @@ bench: build
 
 # bench/baseline.c and bench/callcost.c define the benchmark, and are kept to the letter.
 FORMATTED_C = $(filter-out bench/baseline.c bench/callcost.c internal/symbol/testdata/%, \
-	$(shell find bench internal -name '*.c' -o -name '*.h' -o -name '*.cpp'))
+	$(shell find bench internal -name '*.c' -o -name '*.h' -o -name '*.cc'))
 PROBE_FLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror
 
 lint:

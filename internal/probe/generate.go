@@ -41,7 +41,10 @@ func handler(f mpi.Function) string {
 
 // frequent lists the functions that programs call by the million. Each gets its own copy of its handler,
 // which saves about 5 ns a call and costs compile time.
-var frequent = strings.Fields(`MPI_Send MPI_Isend MPI_Recv MPI_Irecv MPI_Wait MPI_Waitall MPI_Test MPI_Testany MPI_Iprobe`)
+var frequent = strings.Fields(`MPI_Send MPI_Isend MPI_Recv MPI_Irecv MPI_Wait MPI_Waitall`)
+
+// sampled lists the polls that need not all be timed: see c/streak.h.
+var sampled = strings.Fields(`MPI_Test MPI_Testany MPI_Iprobe`)
 
 // A wrapper is one row of the C table: a function or its large-count form.
 type wrapper struct {
@@ -136,7 +139,11 @@ func generateWrappers(rows []wrapper, names []string) string {
 		for _, spelling := range []string{"MPI", "PMPI"} {
 			fmt.Fprintf(&code, "%s int %s(%s) {\n  word args[] = {0, %s};\n", visibility,
 				spelling+strings.TrimPrefix(row.Name, "MPI"), list(row.arity(), "word a#", "void"), list(row.arity(), "a#", ""))
-			fmt.Fprintf(&code, "  return %s(&functions[%d], SPELLING_%s, args, CALLER);\n}\n", handle, i, spelling)
+			handlerArgs := fmt.Sprintf("&functions[%d], SPELLING_%s, args, CALLER", i, spelling)
+			if slices.Contains(sampled, row.Name) {
+				fmt.Fprintf(&code, "  int result;\n  if (poll_untimed(&result, %s)) return result;\n", handlerArgs)
+			}
+			fmt.Fprintf(&code, "  return %s(%s);\n}\n", handle, handlerArgs)
 		}
 		at := map[string]int{}
 		for position, param := range slices.Backward(row.Params) {

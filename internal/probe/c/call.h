@@ -24,7 +24,6 @@ struct call {
   struct origin origin;
   uint64_t ticks;
   int saved_errno;
-  bool untimed;
 };
 
 // These read an argument by its role, from the handler's `function` and `args`.

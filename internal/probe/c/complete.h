@@ -118,33 +118,64 @@ static COLD void finish_failed(struct batch batch, struct thread *thread, const 
   }
 }
 
+INLINE word *statuses_argument(const struct function *function, word *args) {
+  return HAS(STATUS) ? &ARG(STATUS) : &ARG(STATUSES);
+}
+
+// Ends the requests that a call has completed. False if it was a poll that found nothing.
+INLINE bool conclude(const struct batch *batch, struct thread *thread, const struct function *function, word *args,
+                     int result) {
+  if (UNLIKELY(result != 0)) {
+    finish_failed(*batch, thread, function, args, result);
+    return true;
+  }
+  if (HAS(FLAG) && !*(const int *)ARG(FLAG)) return false;
+  int done = HAS(STATUS) ? 1 : HAS(OUTCOUNT) ? *(const int *)ARG(OUTCOUNT) : batch->length;
+  const int *indices = HAS(INDEX) ? POINTER_ARG(INDEX) : POINTER_ARG(INDICES);
+  for (int k = 0; k < done; k++) {
+    const char *status = (const char *)*statuses_argument(function, args) + (size_t)k * abi.status_size;
+    finish(batch, thread, indices ? indices[k] : k, status, function->rule == RULE_INSPECT);
+  }
+  return done != 0 || !HAS(OUTCOUNT);
+}
+
 INLINE int handle_complete(HANDLER_PARAMS) {
   struct call call;
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
   struct few few;
   struct batch batch = save(&few, call.thread, function, args);
-  word *statuses = HAS(STATUS) ? &ARG(STATUS) : &ARG(STATUSES);
-  if (LIKELY(batch.length)) want_status(statuses, batch.statuses);
-
-  int result = maybe_timed(&call, function, spelling, args);
-
-  int done = HAS(STATUS) ? 1 : batch.length;
-  if (UNLIKELY(result != 0)) {
-    finish_failed(batch, call.thread, function, args, result);
-    done = ABI_UNDEFINED;
-  } else if (HAS(FLAG)) {
-    done = !*(const int *)ARG(FLAG) ? 0 : done ? done : ABI_UNDEFINED;
-  } else if (HAS(OUTCOUNT)) {
-    done = *(const int *)ARG(OUTCOUNT);
-  }
-  polled(&call, function, done == 0);
-  const int *indices = HAS(INDEX) ? POINTER_ARG(INDEX) : POINTER_ARG(INDICES);
-  for (int k = 0; k < done; k++) {
-    const char *status = (const char *)*statuses + (size_t)k * abi.status_size;
-    finish(&batch, call.thread, indices ? indices[k] : k, status, function->rule == RULE_INSPECT);
-  }
+  if (LIKELY(batch.length)) want_status(statuses_argument(function, args), batch.statuses);
+  int result = timed(&call, function, spelling, args);
+  bool found = conclude(&batch, call.thread, function, args, result);
+  if (function->polls) streak_note(call, !found);
   give_back(&batch, call.thread);
   return leave(&call, result);
+}
+
+static COLD void conclude_untimed(struct batch batch, const struct function *function, word *args, int result) {
+  int saved_errno = errno;
+  streak_hit(self.thread);
+  if (HAS(REQUESTS)) conclude(&batch, self.thread, function, args, result);
+  errno = saved_errno;
+}
+
+// The short way through MPI_Test, MPI_Testany and MPI_Iprobe, for a poll that need not be timed. False if this one
+// is to go to its handler.
+INLINE bool poll_untimed(int *result, HANDLER_PARAMS) {
+  int length = HAS(LENGTH) ? INT_ARG(LENGTH) : HAS(REQUESTS);
+  if (HAS(REQUESTS) && (length < 1 || length > FEW || !ARG(REQUESTS))) return false;
+  if (!enter_untimed(function, frame, return_address)) return false;
+  word handles[FEW];
+  struct status status;
+  if (length) handles[0] = handle_at(POINTER_ARG(REQUESTS), 0);
+  for (int i = 1; UNLIKELY(i < length); i++) handles[i] = handle_at(POINTER_ARG(REQUESTS), i);
+  if (length) want_status(&ARG(STATUS), &status);
+  *result = invoke(function, spelling, args);
+  if (UNLIKELY(*result != 0 || *(const int *)ARG(FLAG))) {
+    conclude_untimed((struct batch){.length = length, .handles = handles}, function, args, *result);
+  }
+  self.frame = NULL;
+  return true;
 }
 
 // Open MPI may hand back a new request in place of the one that it was asked to start.

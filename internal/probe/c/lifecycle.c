@@ -186,6 +186,7 @@ int handle_pcontrol(HANDLER_PARAMS) {
     pthread_mutex_lock(&lock);
     paused = level == 0;
     if (probe_state != STATE_OFF) {
+      if (self.thread) streak_interrupt(self.thread, NULL);
       time_pause(paused);
       STORE(probe_state, paused ? STATE_PAUSED : STATE_ON);
     }

@@ -7,8 +7,8 @@
 INLINE int handle_plain(HANDLER_PARAMS) {
   struct call call;
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
-  int result = maybe_timed(&call, function, spelling, args);
-  if (function->polls) polled(&call, function, result == 0 && !*(const int *)ARG(FLAG));
+  int result = timed(&call, function, spelling, args);
+  if (function->polls) streak_note(call, result == 0 && !*(const int *)ARG(FLAG));
   if (result == 0 && function->mode != MODE_BLOCKING) settle(&call, function, args, &NO_TRANSFER);
   return leave(&call, result);
 }

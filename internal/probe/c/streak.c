@@ -1,11 +1,13 @@
 #include "streak.h"
 
+#include "request.h"
+
 enum {
-  STREAK_WARM_UP = 16,
-  STREAK_STRIDE = 61,  // a prime, so as not to keep step with the program or the library
-  QUICK_NS = 500,      // from one poll to the next, at most; in slower loops the clock costs little
+  STREAK_WARM_UP = 8,
+  STREAK_STRIDE = 127,  // a prime, so as not to keep step with the program or the library
+  QUICK_NS = 500,       // from one poll to the next, at most; in slower loops the clock costs little
   STALL_NS = 2 * STREAK_STRIDE * QUICK_NS,
-  UNSURE_SHARE = 200,
+  UNSURE_SHARE = 100,
 };
 
 static uint64_t ticks(int ns) { return (uint64_t)(store_ticks_per_ns * ns); }
@@ -13,13 +15,14 @@ static uint64_t ticks(int ns) { return (uint64_t)(store_ticks_per_ns * ns); }
 // Charges the untimed polls since the clock was last read. Returns the length of the stall among them, if any.
 static uint64_t settle_untimed(struct thread *thread, uint64_t now) {
   struct streak *streak = &thread->streak;
+  uint64_t untimed = streak->granted - streak->allowance;
+  streak->granted = streak->allowance = 0;
   uint64_t passed = now - thread->position->amount;
   uint64_t mean = streak->timed_ticks / streak->timed;
-  uint64_t estimate = streak->untimed * (mean > clock_cost ? mean - clock_cost : 0);
+  uint64_t estimate = untimed * (mean > clock_cost ? mean - clock_cost : 0);
   if (estimate > passed) estimate = passed;
   streak->counter->amount += estimate;
-  __atomic_add_fetch(&header->untimed_polls, streak->untimed, __ATOMIC_RELAXED);
-  streak->untimed = 0;
+  __atomic_add_fetch(&header->untimed_polls, untimed, __ATOMIC_RELAXED);
   if (passed < ticks(STALL_NS)) return 0;
   __atomic_add_fetch(&header->unsure_ticks, passed - estimate, __ATOMIC_RELAXED);
   return passed - estimate;
@@ -27,36 +30,39 @@ static uint64_t settle_untimed(struct thread *thread, uint64_t now) {
 
 void streak_interrupt(struct thread *thread, const struct record *counter) {
   struct streak *streak = &thread->streak;
-  bool stalled = streak->untimed && settle_untimed(thread, clock_tick());
+  bool stalled = streak->allowance < streak->granted && settle_untimed(thread, clock_tick());
   if (stalled || counter != streak->counter) *streak = (struct streak){0};
 }
 
 // A poll that completes a request often does the transfer itself, so a stall just before its end is taken as its own.
-void streak_hit(const struct call *call) {
+void streak_hit(struct thread *thread) {
+  struct record *counter = thread->streak.counter;
   uint64_t now = clock_tick();
-  uint64_t stall = settle_untimed(call->thread, now);
-  call->counter->amount += stall;
-  call->thread->position->amount = now;
-  call->thread->streak = (struct streak){0};
-  count_part(call, KIND_HIT, stall);
+  uint64_t stall = settle_untimed(thread, now);
+  counter->amount += stall;
+  thread->position->amount = now;
+  thread->streak = (struct streak){0};
+  uint32_t function = counter->tag - tag_of(KIND_CALL, 0);
+  count(thread, counter->site, tag_of(KIND_HIT, function), 1, (int64_t)stall);
 }
 
-void streak_note(const struct call *call, bool empty) {
-  struct streak *streak = &call->thread->streak;
-  if (!empty) count_part(call, KIND_HIT, call->ticks);
-  if (!empty || call->counter == &call->thread->discard || call->ticks > ticks(STALL_NS)) {
+// With several threads in MPI a poll needs locks, beside which the clock costs little.
+void streak_note(struct call call, bool empty) {
+  struct streak *streak = &call.thread->streak;
+  if (!empty) count_part(&call, KIND_HIT, call.ticks);
+  if (!empty || requests.threaded || call.counter == &call.thread->discard || call.ticks > ticks(STALL_NS)) {
     *streak = (struct streak){0};
     return;
   }
-  uint64_t now = call->thread->position->amount;
-  if (!streak->counter) *streak = (struct streak){.counter = call->counter, .begin = now - call->ticks};
+  uint64_t now = call.thread->position->amount;
+  if (!streak->counter) *streak = (struct streak){.counter = call.counter, .begin = now - call.ticks};
   streak->timed++;
-  streak->timed_ticks += call->ticks;
+  streak->timed_ticks += call.ticks;
   if (streak->timed < STREAK_WARM_UP) return;
   bool slow = streak->timed == STREAK_WARM_UP && now - streak->begin > STREAK_WARM_UP * ticks(QUICK_NS);
   if (slow || LOAD(header->unsure_ticks) > (now - header->begin.tick) / UNSURE_SHARE) {
     *streak = (struct streak){0};
   } else {
-    streak->allowance = STREAK_STRIDE - 1;
+    streak->granted = streak->allowance = STREAK_STRIDE - 1;
   }
 }

@@ -6,38 +6,30 @@
 // the time that really passed. Any other call, and any poll that finds something, ends the streak.
 //
 // If the clock, read again, shows a stall, nobody knows whether that was inside a poll. Such time is summed as
-// "unsure", for the report to own up to, and while it is more than a 200th of the run every poll is timed.
+// "unsure", for the report to own up to, and while it is more than a hundredth of the run every poll is timed.
 #pragma once
 
 #include "call.h"
 
 #pragma GCC visibility push(hidden)
 
-// These follow a poll that was timed, and one that was not but found something.
-void streak_note(const struct call *call, bool empty);
-COLD void streak_hit(const struct call *call);
+// Follows a poll that was timed.
+void streak_note(struct call call, bool empty);
 
-// Like timed(), for a function that may poll. Follow it with polled().
-INLINE int maybe_timed(struct call *call, const struct function *function, enum spelling spelling, const word *args) {
-  struct streak *streak = &call->thread->streak;
-  call->untimed = function->polls && streak->counter == call->counter && streak->allowance;
-  if (!call->untimed) return timed(call, function, spelling, args);
-  streak->allowance--;
-  streak->untimed++;
-  call->counter->count++;
-  int result = invoke(function, spelling, args);
-  call->saved_errno = *call->thread->errno_at;
-  return result;
-}
+// Follows a poll that was not timed, and found something.
+COLD void streak_hit(struct thread *thread);
 
-INLINE void polled(const struct call *call, const struct function *function, bool empty) {
-  if (!function->polls || (call->untimed && empty)) return;
-  struct call copy = *call;  // lets the original stay in registers
-  if (call->untimed) {
-    streak_hit(&copy);
-  } else {
-    streak_note(&copy, empty);
-  }
+// If this call continues a streak and need not be timed, counts it and gives its thread.
+INLINE struct thread *enter_untimed(const struct function *function, const word *frame, word return_address) {
+  struct thread *thread = self.thread;
+  if (!thread || !thread->streak.allowance || self.frame || LOAD(probe_state) != STATE_ON) return NULL;
+  struct record *counter = thread->streak.counter;
+  if (counter->tag != tag_of(KIND_CALL, function->id)) return NULL;
+  if (counter->site != (uint64_t)site_follow_route(thread, function->id, frame, return_address)) return NULL;
+  thread->streak.allowance--;
+  counter->count++;
+  guard(frame, return_address);
+  return thread;
 }
 
 #pragma GCC visibility pop

@@ -27,7 +27,7 @@ struct fact {
 struct streak {
   struct record *counter;  // null if there is no streak
   uint32_t allowance;      // how many more may go untimed
-  uint32_t untimed;        // since the clock was last read
+  uint32_t granted;        // how many could, when the clock was last read
   uint64_t timed, timed_ticks;
   uint64_t begin;
 };
