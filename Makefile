@@ -53,5 +53,7 @@ lint:
 	@clang-format --dry-run --Werror $(FORMATTED_C)
 	rm -rf build/probe && mkdir -p build/probe && go run ./internal/probe/writesources build/probe
 	cd build/probe && gcc $(PROBE_FLAGS) -c *.c
-	clang-tidy --quiet build/probe/*.c -- $(PROBE_FLAGS) 2>/dev/null
+	@# The analyser would spend many minutes on the generated wrappers, so it gets their handlers instead.
+	ls build/probe/*.c build/probe/complete.h build/probe/transfer.h | grep -v gen.c | xargs -P 2 -I {} \
+		clang-tidy --quiet {} -- -x c $(PROBE_FLAGS) -Wno-unused-function -Wno-pragma-once-outside-header 2>/dev/null
 	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only bench/*.c internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c
