@@ -24,6 +24,8 @@ func (b bench) calls() {
 			fmt.Printf("%-8s %-16s %8.1f %6.1f %4.2fx %6.1f %4.2fx  %s, %s\n", mpi, name, base, addedC, addedC/base,
 				addedFortran, addedFortran/base, verdict(addedC/base <= 0.6), verdict((addedFortran-addedC)/base <= 0.1))
 		}
+		deep := b.profile(job(c), "--depth", "3")["null_send"] - bareC["null_send"]
+		fmt.Printf("%-8s %-16s %8s %6.0f %4.0fx with --depth 3\n", mpi, "null_send", "", deep, deep/(underBaseline["null_send"]-bareC["null_send"]))
 	}
 }
 

@@ -221,3 +221,16 @@ func TestSignalReachesTheJobOnce(t *testing.T) {
 		t.Error(result)
 	}
 }
+
+func TestCancelledSendIsTakenBack(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		const source = "testdata/jobs/cancelled.c"
+		program := m.Compile(t, source, "-Wl,--no-as-needed", m.Compile(t, source, "-DLIBRARY", "-shared", "-fPIC"))
+		dir, _ := record(t, m, m.Launcher(1, program))
+		r := readFullReport(t, dir)
+		expectTotals(t, r, "MPI_Isend", 2, 4)
+		if want := []messageRow{{0, 0, 1, 4}}; !slices.Equal(r.Messages, want) {
+			t.Errorf("messages: %v", r.Messages)
+		}
+	})
+}

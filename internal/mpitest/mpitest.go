@@ -2,9 +2,11 @@
 package mpitest
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -66,14 +68,23 @@ func Each(t *testing.T, test func(t *testing.T, m MPI)) {
 	}
 }
 
-func debianLibraries() []MPI {
-	return []MPI{{
+// debianOpenMPI is version 4 up to Debian 12 and Ubuntu 24.04, and 5 after them.
+var debianOpenMPI = sync.OnceValue(func() MPI {
+	m := MPI{
 		Name: "openmpi4", Family: OpenMPI,
 		Fortran: true, FortranModules: true, CXXBindings: true, Python: "/usr/bin/python3",
 		cc: "mpicc.openmpi", cxx: "mpicxx.openmpi", fortran: "mpifort.openmpi",
 		launcher: []string{"mpirun.openmpi"},
 		settings: openMPI4Settings(),
-	}, {
+	}
+	if version, _ := exec.Command(m.cc, "--showme:version").CombinedOutput(); bytes.Contains(version, []byte("Open MPI 5.")) {
+		m.Name, m.CXXBindings, m.Sessions, m.settings = "openmpi5", false, true, openMPI5Settings()
+	}
+	return m
+})
+
+func debianLibraries() []MPI {
+	return []MPI{debianOpenMPI(), {
 		Name: "mpich4", Family: MPICH,
 		Fortran: true, FortranModules: true, CXXBindings: true, MPI4: true, Sessions: true,
 		cc: "mpicc.mpich", cxx: "mpicxx.mpich", fortran: "mpifort.mpich",

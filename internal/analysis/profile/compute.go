@@ -30,7 +30,6 @@ func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
 		_, recorded := slices.BinarySearch(d.Recorded, rank)
 		switch {
 		case !chosen.Contains(rank):
-			s.Partial = true
 		case recorded:
 			present = append(present, rank)
 		default:

@@ -13,7 +13,6 @@ type Profile struct {
 
 	Ranks   []Rank       // those that were chosen and could be read, ascending
 	Missing []trace.Rank // those that were chosen and could not
-	Partial bool         // not all ranks were chosen
 
 	Duration time.Duration // from the first event to the last
 	// RankTime is the recorded time of all ranks together, and MPITime and LifecycleTime are parts of it.
@@ -110,10 +109,9 @@ type Rank struct {
 	Last   *trace.Position // a call in progress if there is one, or else the latest; nil if unknown
 	LastAt time.Time       // the time of day of Last.Since
 
-	Small          Hotspot       // point-to-point sends under SmallMessage bytes
-	Polling        Hotspot       // tests and probes that found nothing
-	PointToPoint   time.Duration // in sends, receives, probes, waits and tests
-	MessagesPosted int64
+	Small        Hotspot       // point-to-point sends under SmallMessage bytes
+	Polling      Hotspot       // tests and probes that found nothing
+	PointToPoint time.Duration // in sends, receives, probes, waits and tests
 }
 
 // SmallMessage is the size below which a message's cost is nearly all latency.

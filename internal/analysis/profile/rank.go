@@ -71,9 +71,6 @@ func readRank(run trace.Run, rank trace.Rank, classes []mpi.Class) reading {
 			r.Small.Bytes += t.Bytes
 		}
 	}
-	for _, m := range p.Messages {
-		r.MessagesPosted += m.Count
-	}
 	r.Small.Count, r.Small.Top = sumAndTop(small)
 	r.Polling.Count, r.Polling.Top = sumAndTop(polls)
 	return r

@@ -47,11 +47,17 @@ func WriteManifest(dir string, m Manifest) error {
 	return writeJSON(filepath.Join(dir, manifestName), m)
 }
 
+func isLaterLaunch(dir string) bool {
+	dir, _ = filepath.Abs(dir)
+	_, err := strconv.Atoi(filepath.Base(dir))
+	return err == nil && isRun(filepath.Dir(dir))
+}
+
 // readManifest falls back on the folder above for a later launch, which has none of its own until the end.
 func readManifest(dir string) (Manifest, error) {
 	var m Manifest
 	err := readJSON(filepath.Join(dir, manifestName), &m)
-	if _, notLaunch := strconv.Atoi(filepath.Base(dir)); errors.Is(err, fs.ErrNotExist) && notLaunch == nil {
+	if errors.Is(err, fs.ErrNotExist) && isLaterLaunch(dir) {
 		err = readJSON(filepath.Join(dir, "..", manifestName), &m)
 	}
 	return m, err

@@ -44,6 +44,10 @@ func Open(path string) (trace.Run, error) {
 	if err := r.readNames(); err != nil {
 		return nil, err
 	}
+	_, spawned := r.regions["MPI_Comm_spawn"]
+	if _, multiple := r.regions["MPI_Comm_spawn_multiple"]; (spawned || multiple) && len(launches) == 1 && !isLaterLaunch(dir) {
+		r.warn("the jobs that this one spawned were not recorded; for that, put `rankscope run` before the launcher")
+	}
 	for len(d.Recorded) > 0 && int(d.Recorded[len(d.Recorded)-1]) >= d.Ranks {
 		last := len(d.Recorded) - 1
 		r.warn("%s is left out: the job had only %s", rankPath(dir, d.Recorded[last]), units.Plural(d.Ranks, "rank"))

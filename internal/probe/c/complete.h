@@ -71,14 +71,13 @@ INLINE struct batch save(struct few *few, struct thread *thread, const struct fu
     if (!borrow(&large, thread)) large.length = 0;
     batch = large;
   }
-  for (int i = 0; i < batch.length; i++) batch.handles[i] = handle_at(handles, i);
-  if (UNLIKELY(requests.threaded)) {
-    requests_lock();
-    for (int i = 0; i < batch.length; i++) batch.copies[i] = *request_slot(batch.handles[i]);
-    requests_unlock();
-  } else {
-    batch.copies = NULL;
+  if (LIKELY(!requests.threaded)) batch.copies = NULL;
+  requests_lock();
+  for (int i = 0; i < batch.length; i++) {
+    batch.handles[i] = handle_at(handles, i);
+    if (batch.copies) batch.copies[i] = *request_slot(batch.handles[i]);
   }
+  requests_unlock();
   return batch;
 }
 
