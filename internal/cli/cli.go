@@ -35,14 +35,26 @@ func action(work func(command *cobra.Command, args []string) error) func(*cobra.
 // Main runs a command line and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
-		Use:           "rankscope",
-		Short:         "Tell where the time of an MPI program went, with no recompiling",
-		Example:       "  rankscope run -- mpirun -n 4 ./app\n  rankscope report --by site",
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:     "rankscope",
+		Short:   "Tell where the time of an MPI program went, with no recompiling",
+		Example: "  rankscope run -- mpirun -n 4 ./app\n  rankscope report --by site",
+		Version: version(),
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+				return fmt.Errorf("unknown command %q. The nearest is %q", args[0], similar[0])
+			}
+			return fmt.Errorf("unknown command %q. To profile a job, write `rankscope run -- %s`", args[0], report.ShellWords(args...))
+		},
+		RunE:                       func(command *cobra.Command, _ []string) error { return command.Help() },
+		SuggestionsMinimumDistance: 2,
+		SilenceErrors:              true,
+		SilenceUsage:               true,
 	}
 	root.AddCommand(runCommand(), reportCommand(), doctorCommand(), demoCommand(), versionCommand())
+	root.Flags().SetInterspersed(false)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

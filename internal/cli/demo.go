@@ -40,9 +40,14 @@ func demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			say(stderr, "the fault is in rows_of, in "+filepath.Join(dir, "halo.c"))
 			fmt.Fprintln(stderr)
-			return writeReport(command.OutOrStdout(), stderr, filepath.Join(dir, "run"), reportOptions{format: "text"})
+			if err := writeReport(command.OutOrStdout(), stderr, filepath.Join(dir, "run"), reportOptions{format: "text"}); err != nil {
+				return err
+			}
+			self, _ := os.Executable()
+			fmt.Fprintf(stderr, "\nThe fault is in rows_of, in halo.c. Mend it and see the gain:\n"+
+				"  cd %s && mpicc -g -O2 halo.c -o halo && %s run -- mpirun -n 2 ./halo\n", report.ShellWords(dir), report.ShellWords(self))
+			return nil
 		}),
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -48,6 +49,9 @@ func reportCommand() *cobra.Command {
 			}
 			if o.Top < 0 {
 				return fmt.Errorf("--top takes a number of rows, or 0 for all, not %d", o.Top)
+			}
+			if command.Flags().Changed("top") && o.By == "" {
+				return errors.New("--top goes with --by")
 			}
 			if command.Flags().Changed("by") {
 				if err := oneOf("by", o.By, report.Views); err != nil {

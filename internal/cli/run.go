@@ -36,12 +36,18 @@ func runCommand() *cobra.Command {
 		Run: func(command *cobra.Command, args []string) {
 			stderr := command.ErrOrStderr()
 			o.Command, o.Say = args, func(message string) { say(stderr, message) }
+			o.Announce = func(folder string) {
+				fmt.Fprintf(stderr, "Profiling this job. If it is killed, `rankscope report %s` shows what it did.\n", report.ShellWords(folder))
+			}
 			outcome := launch.Run(o)
 			signal.Ignore(syscall.SIGPIPE) // a closed stderr must not replace the job's exit status
 			summarise(stderr, outcome.Recordings)
 			outcome.Status.Exit()
 		},
 	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w. A launcher and its options come after ours, as in `rankscope run -- mpirun -n 4 ./app`", err)
+	})
 	flags := command.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVarP(&o.Folder, "output", "o", "", "record in `DIR`, which must be new or empty (default: a new folder here)")

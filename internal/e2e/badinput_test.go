@@ -126,7 +126,7 @@ func TestJobRunsWhenItCannotBeRecorded(t *testing.T) {
 func TestUsageErrors(t *testing.T) {
 	for args, want := range map[string]int{
 		"run": 2, "run --depth 0 true": 2, "run --depth 17 true": 2, "run --nonsense true": 2, "nonsense": 2,
-		"report --by nonsense": 2, "report --format xml": 2, "report --ranks 3-1": 2, "report a b": 2,
+		"report --by nonsense": 2, "report --format xml": 2, "report --ranks 3-1": 2, "report a b": 2, "report --top 3": 2, "mpirun -n 2 app": 2,
 		"report": 1, "report nowhere": 1, "report /etc": 1, "report /etc/passwd": 1,
 	} {
 		command := rankscope(strings.Fields(args)...)

@@ -42,7 +42,8 @@ func TestCountersSurviveACrashUnderTheLauncher(t *testing.T) {
 		ring := m.Compile(t, ringSource)
 		for _, victim := range []string{"0", "1"} { // one of them has the keeper
 			dir := t.TempDir()
-			if result := inJob(m, dir, m.Launcher(2, binary, "run", ring, "kill", victim)...).Run(t); result.ExitCode == 0 {
+			if result := inJob(m, dir, m.Launcher(2, binary, "run", ring, "kill", victim)...).Run(t); result.ExitCode == 0 ||
+				!strings.Contains(result.Stderr, "rankscope report "+filepath.Base(onlyRun(t, dir))) {
 				t.Error(result)
 			}
 			expectCutShortRing(t, readFullReport(t, onlyRun(t, dir)))

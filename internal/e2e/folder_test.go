@@ -14,13 +14,13 @@ const layeredSource = "testdata/jobs/layered.c"
 
 func TestDepthKeepsCallers(t *testing.T) {
 	m := anyMPI(t)
-	dir, _ := record(t, m, m.Launcher(2, m.Compile(t, layeredSource, "-g", "-O2")), "--depth", "2")
+	dir, _ := record(t, m, m.Launcher(2, m.Compile(t, layeredSource, "-g", "-O2")), "--depth", "5")
 	callsByCaller := map[int]int64{}
 	for _, site := range readFullReport(t, dir).Sites {
 		if site.Name != "MPI_Allreduce" {
 			continue
 		}
-		if site.Function != "layer_sum" || site.Line != markedLine(t, layeredSource, "layer") || len(site.Callers) != 1 {
+		if site.Function != "layer_sum" || site.Line != markedLine(t, layeredSource, "layer") || len(site.Callers) != 1 { // main is the last
 			t.Fatalf("%+v", site)
 		}
 		callsByCaller[site.Callers[0].Line] = site.Calls

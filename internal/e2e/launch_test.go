@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -222,15 +223,44 @@ func TestSignalReachesTheJobOnce(t *testing.T) {
 	}
 }
 
-func TestCancelledSendIsTakenBack(t *testing.T) {
-	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
-		const source = "testdata/jobs/cancelled.c"
-		program := m.Compile(t, source, "-Wl,--no-as-needed", m.Compile(t, source, "-DLIBRARY", "-shared", "-fPIC"))
-		dir, _ := record(t, m, m.Launcher(1, program))
-		r := readFullReport(t, dir)
-		expectTotals(t, r, "MPI_Isend", 2, 4)
-		if want := []messageRow{{0, 0, 1, 4}}; !slices.Equal(r.Messages, want) {
-			t.Errorf("messages: %v", r.Messages)
+// With one port to listen on, all of Hydra's jobs look alike.
+func TestJobsWithTheSameIdentityUnderHydra(t *testing.T) {
+	m := anyMPI(t)
+	ring, dir := m.Compile(t, ringSource), t.TempDir()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	port := listener.Addr().(*net.TCPAddr).Port
+	listener.Close()
+	run := func(flags ...string) mpitest.Result {
+		job := m.Launcher(2, slices.Concat([]string{binary, "run"}, flags, []string{ring})...)
+		return inJob(m, dir, append([]string{"env", fmt.Sprintf("MPIEXEC_PORT_RANGE=%d:%d", port, port+20)}, job...)...).Run(t)
+	}
+	for range 2 {
+		if result := run().MustSucceed(t); !strings.Contains(result.Stderr, "2 on 1 host") {
+			t.Error(result)
 		}
-	})
+	}
+	if runs, _ := filepath.Glob(filepath.Join(dir, "rankscope-*")); len(runs) != 2 {
+		t.Errorf("want two folders, have %q", runs)
+	}
+	run("-o", "chosen").MustSucceed(t)
+	expectMessage(t, run("-o", "chosen"), "not an empty folder")
+}
+
+func TestHydraWithAPortForPMI(t *testing.T) {
+	m := anyMPI(t)
+	dir := t.TempDir()
+	inJob(m, dir, slices.Insert(m.Launcher(2, binary, "run", m.Compile(t, ringSource)), 1, "-pmi-port")...).Run(t).MustSucceed(t)
+	expectRing(t, readFullReport(t, onlyRun(t, dir)), 2)
+}
+
+// This is what comes of a launcher that the program's MPI does not understand.
+func TestSeveralJobsOfOneRankArePointedOut(t *testing.T) {
+	m := anyMPI(t)
+	ring := m.Compile(t, ringSource)
+	if _, result := record(t, m, []string{"sh", "-c", ring + " & " + ring + "; wait"}); !strings.Contains(result.Stderr, "launcher belongs to another MPI") {
+		t.Error(result)
+	}
 }

@@ -34,8 +34,8 @@ func explainNoRecording(program string, command []string, status Status) string 
 		return fmt.Sprintf("the job ended with status %d before any rank got through MPI_Init. Check that it runs without rankscope.",
 			status.Code)
 	}
-	return "no process called MPI_Init. If this is an MPI program, check that it is linked to a shared MPI library " +
-		"and that nothing on the way clears LD_PRELOAD."
+	return "no process called MPI_Init. If this is an MPI program, check that it is linked to a shared MPI library, " +
+		"that nothing on the way clears LD_PRELOAD, and that the command waits for its job."
 }
 
 func whyUnprobeable(path string) string {

@@ -36,6 +36,9 @@ func (j job) claimFolder(path string) (runFolder, error) {
 		return newFolder()
 	} else if path == "" {
 		path = "rankscope-job-" + j.id
+		for n, stem := 2, path; native.HasRank(path, j.rank); n++ {
+			path = fmt.Sprintf("%s-%d", stem, n)
+		}
 	}
 	_, err := os.Stat(path)
 	folder := runFolder{path, errors.Is(err, fs.ErrNotExist)}
@@ -51,9 +54,10 @@ func (j job) claimFolder(path string) (runFolder, error) {
 	}
 	work := filepath.Join(path, native.WorkName)
 	if j.underLauncher {
-		// The mark is the first thing that any rank of this job puts there.
+		// The mark is the first thing that any rank of this job puts there. An earlier job may have had the
+		// same id, as with a fixed range of ports, but then it has left a file for our rank.
 		mark := filepath.Join(path, ".job-"+j.id)
-		if _, err := os.Stat(mark); err != nil && len(entries) > 0 {
+		if _, err := os.Stat(mark); err != nil && len(entries) > 0 || native.HasRank(path, j.rank) {
 			return runFolder{}, fmt.Errorf("%s %w", path, errInUse)
 		}
 		if err := createNew(mark); err != nil && !os.IsExist(err) {

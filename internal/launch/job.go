@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/probe"
@@ -30,6 +29,7 @@ var launchers = []struct {
 }{
 	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", variables("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports")},
 	{"PMI_RANK", "PMI_SIZE", pmiIdentity},
+	{"PMI_ID", "", pmiIdentity}, // Hydra with -pmi-port
 	{"PALS_RANKID", "", variables("PALS_APID")},
 	{"FLUX_TASK_RANK", "FLUX_JOB_SIZE", variables("FLUX_JOB_ID")},
 	{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", variables("SLURM_JOB_ID", "SLURM_STEP_ID")},
@@ -46,22 +46,33 @@ func variables(names ...string) func() string {
 	}
 }
 
-// pmiIdentity asks Hydra's proxy, which is at the other end of the PMI socket, for mpiexec's address.
+// pmiIdentity takes mpiexec's address from the arguments of Hydra's proxy, from which a rank descends.
 // Other launchers that speak PMI name the job in a variable.
 func pmiIdentity() string {
-	if fd, err := strconv.Atoi(os.Getenv("PMI_FD")); err == nil {
-		if peer, err := syscall.GetsockoptUcred(fd, syscall.SOL_SOCKET, syscall.SO_PEERCRED); err == nil {
-			line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", peer.Pid))
-			args := append(strings.Split(string(line), "\x00"), "")
-			if port, group := slices.Index(args, "--control-port"), slices.Index(args, "--pgid"); port >= 0 && group >= 0 {
-				return args[port+1] + " " + args[group+1]
-			}
+	if os.Getenv("MPI_LOCALNRANKS") == "" {
+		return variables("SLURM_JOB_ID", "SLURM_STEP_ID", "PALS_APID", "FLUX_JOB_ID")()
+	}
+	for pid := os.Getppid(); pid > 0; pid = parentOf(pid) {
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		args := append(strings.Split(string(line), "\x00"), "")
+		if port, group := slices.Index(args, "--control-port"), slices.Index(args, "--pgid"); port >= 0 && group >= 0 {
+			return args[port+1] + " " + args[group+1]
 		}
 	}
-	if os.Getenv("MPI_LOCALNRANKS") != "" { // a kind of Hydra that we do not know, with a Slurm step for each host perhaps
-		return variables("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")()
-	}
-	return variables("SLURM_JOB_ID", "SLURM_STEP_ID", "PALS_APID", "FLUX_JOB_ID")()
+	// This is a kind of Hydra that we do not know, perhaps with a Slurm step for each host.
+	return variables("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")()
+}
+
+// parentOf returns 0 if it cannot tell.
+func parentOf(pid int) (parent int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\nPPid:")
+	_, _ = fmt.Sscan(rest, &parent)
+	return parent
+}
+
+func isSubmitter(program string) bool {
+	return slices.Contains([]string{"sbatch", "qsub", "bsub"}, filepath.Base(program))
 }
 
 func isLauncher(program string) bool {
@@ -81,7 +92,7 @@ func currentJob(command []string) job {
 		if isLauncher(command[0]) || launcher.size != "" && size <= 1 {
 			break
 		}
-		digest := sha256.Sum256([]byte(launcher.identity()))
+		digest := sha256.Sum256(fmt.Append(nil, size, " ", launcher.identity()))
 		return job{underLauncher: true, rank: trace.Rank(rank), id: fmt.Sprintf("%x", digest[:5])}
 	}
 	return job{}

@@ -29,6 +29,8 @@ type Options struct {
 	Depth   int
 	// Say gives the user a message.
 	Say func(message string)
+	// Announce is told the folder before the job starts, where the launcher may kill us along with the job.
+	Announce func(folder string)
 }
 
 // Outcome is the result of a run.
@@ -56,6 +58,10 @@ func Run(o Options) Outcome {
 	if os.Getenv(folderVariable) != "" { // an outer `rankscope run` records this already
 		return become(program, o, os.Environ())
 	}
+	if isSubmitter(program) {
+		o.Say("a submitted job outlives this command, so it is not profiled. Put `rankscope run` inside the job's script.")
+		return become(program, o, os.Environ())
+	}
 
 	folder, err := j.claimFolder(o.Folder)
 	if errors.Is(err, errInUse) {
@@ -80,6 +86,9 @@ func Run(o Options) Outcome {
 		return become(program, o, env)
 	}
 
+	if j.underLauncher {
+		o.Announce(folder.path)
+	}
 	status, err := supervise(program, command, env)
 	if err != nil {
 		j.abandon(folder)

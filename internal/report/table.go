@@ -90,9 +90,8 @@ func (t tableOf[Row]) writeText(w io.Writer, style style, limit int) int {
 		for _, row := range rows {
 			value := c.value(row).text
 			column.cells = append(column.cells, value)
-			for line := range strings.SplitSeq(value, "\n") {
-				column.width = max(column.width, width(line))
-			}
+			first, _, _ := strings.Cut(value, "\n")
+			column.width = max(column.width, width(first))
 		}
 		columns = append(columns, column)
 	}
@@ -127,7 +126,7 @@ func narrow(columns []textColumn) {
 	}
 }
 
-// layOut writes one row. Further lines of a cell go below it.
+// layOut writes one row. Further lines of a cell go below it, and may be as wide as the screen.
 func layOut(columns []textColumn, row int) string {
 	var line, below strings.Builder
 	indent := 0
@@ -142,7 +141,7 @@ func layOut(columns []textColumn, row int) string {
 		}
 		for further := range strings.SplitSeq(rest, "\n") {
 			if more {
-				below.WriteString("\n" + strings.Repeat(" ", indent) + shorten(further, c.width))
+				below.WriteString("\n" + strings.Repeat(" ", indent) + shorten(further, screenWidth-indent))
 			}
 		}
 		indent += c.width + len(gap)

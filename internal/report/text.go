@@ -31,7 +31,7 @@ func Text(w io.Writer, p *profile.Profile, found []findings.Finding, o Options) 
 		s.overview()
 		s.top()
 		s.findings(found)
-		fmt.Fprintf(s, "\nMore: rankscope report %s --by %s\n", ShellWords(p.Path), strings.Join(Views, "|"))
+		fmt.Fprintf(s, "\nMore, by %s: rankscope report %s --by site\n", strings.Join(Views, ", "), ShellWords(p.Path))
 	} else {
 		s.view(o)
 	}
@@ -62,15 +62,28 @@ func (s screen) overview() {
 	s.fact("Ranks", s.ranks())
 	s.fact("MPI", Printable(p.Ranks[0].Library))
 	s.fact("Run time", s.runTime())
+	if p.Unseen > time.Second && profile.Share(p.Unseen, p.Duration) > 0.05 {
+		s.fact("Not shown", fmt.Sprintf("up to %s more, after some ranks' last recorded call: see the findings", units.Duration(p.Unseen)))
+	}
 	s.fact("In MPI", fmt.Sprintf("%s of the time (%s starting and ending MPI, %s in other calls)",
 		units.Percent(profile.Share(p.MPITime, p.RankTime)), units.Percent(profile.Share(p.LifecycleTime, p.RankTime)),
 		units.Percent(profile.Share(p.MPITime-p.LifecycleTime, p.RankTime))))
-	if e := p.Efficiency; e != nil {
-		s.fact("Efficiency", fmt.Sprintf("parallel %s = load balance %s x communication %s",
-			units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Communication)))
-	} else {
-		s.fact("Efficiency", "unknown: the ranks' recordings do not cover the same stretch of work")
+	s.fact("Efficiency", s.efficiency())
+}
+
+func (s screen) efficiency() string {
+	e := s.p.Efficiency
+	if e == nil {
+		return "unknown: " + s.p.NoEfficiency
 	}
+	text := fmt.Sprintf("parallel %s = load balance %s x communication %s",
+		units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Communication))
+	if len(s.p.Ranks) < s.p.Definitions.Ranks {
+		return text + ", among these ranks"
+	} else if !s.p.Complete() {
+		return text + ", up to the last call"
+	}
+	return text
 }
 
 func hostsOf(p *profile.Profile) []string {
@@ -102,21 +115,22 @@ func (s screen) ranks() string {
 func (s screen) runTime() string {
 	p := s.p
 	text := units.Duration(p.Duration)
-	var paused time.Duration
-	for _, rank := range p.Ranks {
-		paused += rank.Paused
-	}
-	if paused > 0 {
-		text += fmt.Sprintf(", %s of it paused by MPI_Pcontrol", units.Duration(paused/time.Duration(len(p.Ranks))))
+	if paused := p.MeanPaused(); paused > 0 {
+		text += fmt.Sprintf(", %s of it paused", units.Duration(paused))
 	}
 	if !p.Complete() {
 		text += ", INCOMPLETE"
 	}
-	switch end := p.Ending; {
-	case end != nil && end.Signal != "":
-		text += fmt.Sprintf(" (the command was ended by %s after %s)", Printable(end.Signal), units.Duration(end.At.Sub(p.Started)))
-	case end != nil && end.ExitCode != 0:
-		text += fmt.Sprintf(" (the command exited with status %d after %s)", end.ExitCode, units.Duration(end.At.Sub(p.Started)))
+	if p.Ending == nil {
+		return text
+	}
+	switch end, took := p.Ending, p.Ending.At.Sub(p.Started); {
+	case end.Signal != "":
+		text += fmt.Sprintf(" (the command was ended by %s after %s)", Printable(end.Signal), units.Duration(took))
+	case end.ExitCode != 0:
+		text += fmt.Sprintf(" (the command exited with status %d after %s)", end.ExitCode, units.Duration(took))
+	case took > p.Duration+max(p.Duration/10, time.Second/2):
+		text += fmt.Sprintf(" from MPI_Init on (the whole command took %s)", units.Duration(took))
 	}
 	return text
 }
@@ -126,9 +140,9 @@ func (s screen) top() {
 	fmt.Fprintln(s)
 	functionTable(s.p).writeText(s, s.style, functions)
 	s.estimates()
-	s.waits(collectives)
+	s.waits("function", collectives)
 	fmt.Fprintln(s)
-	siteTable(s.p).writeText(s, s.style, sites)
+	siteTable(s.p, false).writeText(s, s.style, sites)
 }
 
 func (s screen) estimates() {
@@ -141,8 +155,8 @@ func (s screen) estimates() {
 	}
 }
 
-func (s screen) waits(limit int) {
-	if waits := waitTable(s.p); len(waits.rows) > 0 {
+func (s screen) waits(by string, limit int) {
+	if waits := waitTable(s.p, by == "site"); len(waits.rows) > 0 {
 		fmt.Fprintln(s)
 		waits.writeText(s, s.style, limit)
 	}
@@ -190,8 +204,6 @@ func (s screen) view(o Options) {
 	}
 	if o.By == "function" || o.By == "site" {
 		s.estimates()
-	}
-	if o.By == "function" {
-		s.waits(o.Top)
+		s.waits(o.By, o.Top)
 	}
 }

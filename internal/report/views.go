@@ -20,7 +20,7 @@ func view(p *profile.Profile, by string) table {
 	case "rank":
 		return rankTable(p, p.Ranks)
 	case "site":
-		return siteTable(p)
+		return siteTable(p, true)
 	case "size":
 		return sizeTable(p)
 	case "pair":
@@ -70,6 +70,7 @@ func shareColumn(p *profile.Profile) rowColumn {
 
 var (
 	callsColumn = rowColumn{title: "Calls", value: func(r profile.Row) cell { return count(r.Calls) }}
+	minColumn   = rowColumn{title: "Min (rank)", value: func(r profile.Row) cell { return onRank(duration(r.Min), r.MinRank) }}
 	meanColumn  = rowColumn{title: "Mean", value: func(r profile.Row) cell { return duration(r.Mean) }}
 	maxColumn   = rowColumn{title: "Max (rank)", value: func(r profile.Row) cell { return onRank(duration(r.Max), r.MaxRank) }}
 )
@@ -79,44 +80,61 @@ func functionTable(p *profile.Profile) table {
 		nameColumn(p, "Function"), shareColumn(p), callsColumn,
 		{title: "Sent", value: func(r profile.Row) cell { return size(r.Sent) }},
 		{title: "Received", value: func(r profile.Row) cell { return size(r.Received) }},
-		{title: "Min (rank)", value: func(r profile.Row) cell { return onRank(duration(r.Min), r.MinRank) }},
-		meanColumn, maxColumn,
+		minColumn, meanColumn, maxColumn,
 	}, totalColumns(p)...)}
 }
 
 // waitTable splits the time of collectives, for a run with --sync.
-func waitTable(p *profile.Profile) tableOf[profile.Row] {
-	rows := slices.DeleteFunc(slices.Clone(p.Functions), func(r profile.Row) bool { return r.SyncWait == 0 })
+func waitTable(p *profile.Profile, bySite bool) tableOf[profile.Row] {
+	rows, columns := p.Functions, []rowColumn{nameColumn(p, "Collective")}
+	if bySite {
+		rows, columns = p.Sites, []rowColumn{siteColumn(p, " "), columns[0]}
+	}
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r profile.Row) bool { return r.SyncWait == 0 })
 	ranks := time.Duration(len(p.Ranks))
-	return tableOf[profile.Row]{rows: rows, columns: []rowColumn{
-		nameColumn(p, "Collective"),
+	return tableOf[profile.Row]{rows: rows, columns: slices.Concat(columns, []rowColumn{
 		{title: "Mean waiting", value: func(r profile.Row) cell { return duration(r.SyncWait / ranks) }},
 		{title: "Mean transfer", value: func(r profile.Row) cell { return duration((r.Time - r.SyncWait) / ranks) }},
 		{title: "Waiting", value: func(r profile.Row) cell { return share(profile.Share(r.SyncWait, r.Time)) }},
+	})}
+}
+
+// siteColumn gives each frame a line, and puts the separator between a frame's place and its function.
+func siteColumn(p *profile.Profile, separator string) rowColumn {
+	return rowColumn{title: "Call site", left: true, value: func(r profile.Row) cell {
+		var lines []string
+		for _, f := range p.Frames(r.Site) {
+			place, function := Printable(f.Place()), Printable(f.Function)
+			switch {
+			case function == "":
+				lines = append(lines, place)
+			case f.Line == 0 && separator == " ": // the library's name would crowd out the function's
+				lines = append(lines, fmt.Sprintf("%s (%#x)", function, f.Offset))
+			default:
+				lines = append(lines, place+separator+"in "+function)
+			}
+		}
+		return cell{text: strings.Join(lines, "\n  from ")}
 	}}
 }
 
-// siteText gives each frame a line.
-func siteText(frames []trace.Frame) string {
-	lines := make([]string, len(frames))
-	for i, frame := range frames {
-		lines[i] = Printable(frame.String())
-	}
-	return strings.Join(lines, "\n  from ")
-}
-
-func siteTable(p *profile.Profile) table {
+// siteTable has more columns in full, and makes room for them with a second line.
+func siteTable(p *profile.Profile, full bool) table {
 	first := func(r profile.Row) trace.Frame { return p.Frames(r.Site)[0] }
-	return tableOf[profile.Row]{rows: p.Sites, columns: slices.Concat([]rowColumn{
-		{title: "Call site", left: true, value: func(r profile.Row) cell { return cell{text: siteText(p.Frames(r.Site))} }},
-		nameColumn(p, "Function"), shareColumn(p), callsColumn, maxColumn,
+	shown := []rowColumn{siteColumn(p, " "), nameColumn(p, "Function"), shareColumn(p), callsColumn, maxColumn}
+	if full {
+		bytes := rowColumn{title: "Bytes", value: func(r profile.Row) cell { return size(r.Sent + r.Received) }}
+		shown = slices.Insert(shown, len(shown)-1, bytes, minColumn)
+		shown[0] = siteColumn(p, "\n    ")
+	}
+	return tableOf[profile.Row]{rows: p.Sites, columns: slices.Concat(shown, []rowColumn{
 		{key: "file", value: func(r profile.Row) cell { return words(first(r).File) }},
 		{key: "line", value: func(r profile.Row) cell { return orUnknown(first(r).Line) }},
 		{key: "function", value: func(r profile.Row) cell { return words(first(r).Function) }},
 		{key: "module", value: func(r profile.Row) cell { return words(first(r).Module) }},
 		{key: "offset", value: func(r profile.Row) cell { return orUnknown(first(r).Offset) }},
 		{key: "callers", value: func(r profile.Row) cell {
-			return words(strings.ReplaceAll(siteText(p.Frames(r.Site)[1:]), "\n  from ", "; "))
+			return words(strings.Join(each(p.Frames(r.Site)[1:], trace.Frame.String), "; "))
 		}},
 	}, totalColumns(p))}
 }

@@ -25,12 +25,13 @@ type Process struct {
 	Origin     time.Time // the time of day at Begin
 	Paused     time.Duration
 
-	Threads   []Thread
-	Transfers []Transfers
-	Messages  []Messages
-	Usage     *Usage // nil if not measured
-	Sync      Sync
-	Gaps      Gaps
+	Threads    []Thread // the first is the one that started MPI
+	Concurrent bool     // several may have been in MPI at once
+	Transfers  []Transfers
+	Messages   []Messages
+	Usage      *Usage // nil if not measured
+	Sync       Sync
+	Gaps       Gaps
 }
 
 // Thread is one stream of calls in a process.

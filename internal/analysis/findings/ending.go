@@ -23,7 +23,7 @@ func missingRanks(p *profile.Profile) []Finding {
 var fates = map[trace.State]string{
 	trace.Died:       "died",
 	trace.Exited:     "exited without MPI_Finalize",
-	trace.Running:    "still running",
+	trace.Running:    "still running when read",
 	trace.Unfinished: "dead or still running on another host",
 }
 
@@ -75,17 +75,23 @@ func groupUnfinished(p *profile.Profile) []*rankGroup {
 	return groups
 }
 
-func (g *rankGroup) sentence(p *profile.Profile) string {
-	text := capital(units.Numbered("rank", g.ranks)) + ": " + fates[g.state]
-	switch {
-	case !g.known:
-		return text + "."
-	case !g.inside:
-		return fmt.Sprintf("%s, outside MPI after %s.", text, describe(p, g.key))
-	case p.Ending != nil && p.Ending.At.Sub(g.latest) > 2*time.Second:
-		return fmt.Sprintf("%s in %s, entered %s before the job ended.", text, describe(p, g.key), units.Duration(p.Ending.At.Sub(g.latest)))
+// fate writes "died in MPI_Recv at app.c:7".
+func (g *rankGroup) fate(p *profile.Profile) string {
+	text := fates[g.state]
+	if !g.known {
+		return text
 	}
-	return fmt.Sprintf("%s in %s.", text, describe(p, g.key))
+	where, verb := ", outside MPI after ", "left"
+	if g.inside {
+		where, verb = " in ", "entered"
+	}
+	text += where + describe(p, g.key)
+	// A launcher takes a moment to end a job, so a short time says nothing.
+	if until := p.LivedUntil(g.state); !until.IsZero() && until.Sub(g.latest) > 2*time.Second {
+		when := map[trace.State]string{trace.Running: "ago", trace.Died: "before the job ended"}[g.state]
+		text += fmt.Sprintf(", %s %s %s", verb, units.Duration(until.Sub(g.latest)), when)
+	}
+	return text
 }
 
 func unfinishedRanks(p *profile.Profile) []Finding {
@@ -95,9 +101,13 @@ func unfinishedRanks(p *profile.Profile) []Finding {
 		return nil
 	}
 	unfinished := p.RanksWhere(func(r profile.Rank) bool { return r.State != trace.Finished })
-	sentences := []string{capital(units.Numbered("rank", unfinished)) + " did not finish."}
+	opening := capital(units.Numbered("rank", unfinished)) + " did not finish"
+	sentences := []string{opening + "."}
 	for _, group := range groups[:min(len(groups), mostGroups)] {
-		sentences = append(sentences, group.sentence(p))
+		sentences = append(sentences, fmt.Sprintf("%s: %s.", capital(units.Numbered("rank", group.ranks)), group.fate(p)))
+	}
+	if len(groups) == 1 {
+		sentences = []string{fmt.Sprintf("%s: %s.", opening, groups[0].fate(p))}
 	}
 	if len(groups) > mostGroups {
 		sentences = append(sentences, "`--by rank --format csv` shows where the others were.")

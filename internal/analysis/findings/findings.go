@@ -24,7 +24,11 @@ const noticeable = 20 * time.Millisecond
 
 // Find lists the findings. Those that put the figures in doubt come first.
 func Find(p *profile.Profile) []Finding {
-	return slices.Concat(missingRanks(p), unfinishedRanks(p), sharedCores(p), loadImbalance(p), smallMessages(p), busyPolling(p))
+	causes := slices.Concat(sharedCores(p), loadImbalance(p), smallMessages(p), busyPolling(p))
+	if len(causes) == 0 {
+		causes = timeInMPI(p)
+	}
+	return slices.Concat(missingRanks(p), unfinishedRanks(p), causes)
 }
 
 func finding(kind string, rank trace.Rank, sentences ...string) []Finding {

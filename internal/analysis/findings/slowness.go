@@ -2,9 +2,11 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/mpi"
 	"github.com/rankscope/rankscope/internal/units"
 )
 
@@ -23,7 +25,7 @@ func loadImbalance(p *profile.Profile) []Finding {
 			e.Busiest, units.Duration(e.MaxWork), units.Duration(e.MeanWork)),
 		whereOthersWait(p, excess),
 		fmt.Sprintf("Move work off rank %d: an even split would save up to %s (an estimate), %s of the run.",
-			e.Busiest, units.Duration(excess), units.Percent(profile.Share(excess, p.Duration))))
+			e.Busiest, units.Duration(excess), units.Percent(profile.Share(excess, p.Duration-p.MeanPaused()))))
 }
 
 // whereOthersWait names the site that the busiest rank gets through quickest, if that explains much of its excess.
@@ -67,11 +69,11 @@ func smallMessages(p *profile.Profile) []Finding {
 	const (
 		leastCount = 5000
 		leastRate  = 20000 // a second; at lower rates the latency adds up to little
-		leastShare = 0.20  // of the rank's time, in point-to-point calls
+		leastShare = 0.20  // of the rank's time, in messages and collectives
 	)
 	rank, affected := worst(p, func(r profile.Rank) float64 {
 		if r.Small.Count < leastCount || float64(r.Small.Count) < leastRate*r.Window().Seconds() ||
-			profile.Share(r.PointToPoint, r.Window()) < leastShare {
+			profile.Share(r.Messaging, r.Window()) < leastShare {
 			return 0
 		}
 		return float64(r.Small.Count)
@@ -81,11 +83,11 @@ func smallMessages(p *profile.Profile) []Finding {
 	}
 	return finding("small_messages", rank.Rank,
 		fmt.Sprintf("A flood of small messages: rank %d sent %s under 1 KiB (%d bytes on average) in %s, most from %s, "+
-			"and spent %s of that time in point-to-point calls.", rank.Rank, units.Plural(rank.Small.Count, "message"),
+			"and spent %s of that time in messages and collectives.", rank.Rank, units.Plural(rank.Small.Count, "message"),
 			rank.Small.Bytes/rank.Small.Count, units.Duration(rank.Window()), describe(p, rank.Small.Top),
-			units.Percent(profile.Share(rank.PointToPoint, rank.Window()))),
+			units.Percent(profile.Share(rank.Messaging, rank.Window()))),
 		andOthers(affected),
-		"Each pays the full latency: pack them into fewer, larger messages, or use a collective.")
+		"Each pays the full latency: pack them into fewer, larger messages or collectives.")
 }
 
 func busyPolling(p *profile.Profile) []Finding {
@@ -110,4 +112,36 @@ func busyPolling(p *profile.Profile) []Finding {
 		andOthers(affected),
 		"The loop around them passes for work in the efficiencies.",
 		"Use a blocking wait or probe where there is nothing else to do, or do more work between polls.")
+}
+
+// timeInMPI speaks up for a slow run in which no other finding has found the cause.
+func timeInMPI(p *profile.Profile) []Finding {
+	const (
+		mostEfficiency = 0.6
+		leastWindow    = 500 * time.Millisecond
+	)
+	e := p.Efficiency
+	if e == nil || e.Communication > mostEfficiency || e.Window < leastWindow {
+		return nil
+	}
+	i := slices.IndexFunc(p.Sites, func(site profile.Row) bool {
+		function, _ := mpi.Lookup(p.Regions[site.Region].Name)
+		return function.Class != mpi.Lifecycle
+	})
+	if i < 0 {
+		return nil
+	}
+	top := p.Sites[i]
+	advice := "Either the data takes that long to move (see --by size), or the ranks wait for each other in turn, " +
+		"because the slow one changes or the work is serialised."
+	if function, _ := mpi.Lookup(p.Regions[top.Region].Name); function.Rule == "BARRIER" || top.SyncWait > top.Time/2 {
+		advice = "That is waiting: the ranks are late in turn, because the slow one changes or the work is serialised. " +
+			"Even out each step, or synchronise less often."
+	} else if function.Class == mpi.Collective && !p.Synced() {
+		advice += " A run with --sync tells which."
+	}
+	return finding("time_in_mpi", top.MaxRank,
+		fmt.Sprintf("Much time in MPI: even the rank with the most work spends %s of the run there. The most goes to %s, %s on an average rank.",
+			units.Percent(1-e.Communication), describe(p, top.Key), units.Duration(top.Mean)),
+		advice)
 }

@@ -105,6 +105,9 @@ func (s *sums) add(r reading) {
 		host = span{min(host.begin, others.begin), max(host.end, others.end)}
 	}
 	s.hosts[r.Host] = host
+	if until := s.LivedUntil(r.State); !until.IsZero() {
+		s.Unseen = max(s.Unseen, until.Sub(r.process.Origin.Add(r.Span)))
+	}
 	s.RankTime += r.Span - r.Paused
 	s.MPITime += r.InMPI + r.Lifecycle
 	s.LifecycleTime += r.Lifecycle
@@ -117,7 +120,7 @@ func (s *sums) finish() {
 	for _, host := range s.hosts {
 		s.Duration = max(s.Duration, host.end.Sub(host.begin))
 	}
-	s.Efficiency = efficiencyOf(s.Ranks)
+	s.Efficiency, s.NoEfficiency = efficiencyOf(s.Profile)
 	s.Functions, s.Sites = s.functions.sorted(s.Ranks), s.sites.sorted(s.Ranks)
 	s.Sizes = slices.SortedFunc(maps.Values(s.sizes), func(a, b Size) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Region, b.Region),

@@ -17,7 +17,11 @@ type Profile struct {
 	Duration time.Duration // from the first event to the last
 	// RankTime is the recorded time of all ranks together, and MPITime and LifecycleTime are parts of it.
 	RankTime, MPITime, LifecycleTime time.Duration
-	Efficiency                       *Efficiency // nil where it would mislead
+	// Unseen is the longest that an unfinished rank may have lived on after its last event; 0 if unknown.
+	Unseen time.Duration
+
+	Efficiency   *Efficiency // nil where it would mislead
+	NoEfficiency string      // then why
 
 	Functions []Row
 	Sites     []Row
@@ -35,6 +39,26 @@ func (p *Profile) Complete() bool {
 		}
 	}
 	return len(p.Missing) == 0
+}
+
+// LivedUntil returns the latest time at which an unfinished rank may have been alive, or zero if that is unknown.
+func (p *Profile) LivedUntil(state trace.State) time.Time {
+	switch {
+	case state == trace.Running:
+		return time.Now()
+	case state == trace.Died && p.Ending != nil:
+		return p.Ending.At
+	}
+	return time.Time{}
+}
+
+// MeanPaused is how long recording was paused on an average rank.
+func (p *Profile) MeanPaused() time.Duration {
+	var mean time.Duration
+	for _, rank := range p.Ranks {
+		mean += rank.Paused / time.Duration(len(p.Ranks))
+	}
+	return mean
 }
 
 // Synced reports whether waiting in collectives was measured.
@@ -103,15 +127,18 @@ type Rank struct {
 	Totals  // over all threads
 
 	Span, Paused time.Duration // Span is from its first event to its last
-	// Lifecycle is spent starting and ending MPI. InMPI is spent in all other calls, by the thread that spent most.
+	// Lifecycle is spent starting and ending MPI. InMPI is spent in all other calls: by all threads
+	// if they take turns, and else by the one that spent most.
 	Lifecycle, InMPI time.Duration
+	// Overlapping is set if a thread besides the first spent much time in MPI, perhaps while others worked.
+	Overlapping bool
 
 	Last   *trace.Position // a call in progress if there is one, or else the latest; nil if unknown
 	LastAt time.Time       // the time of day of Last.Since
 
-	Small        Hotspot       // point-to-point sends under SmallMessage bytes
-	Polling      Hotspot       // tests and probes that found nothing
-	PointToPoint time.Duration // in sends, receives, probes, waits and tests
+	Small     Hotspot       // sends and collectives under SmallMessage bytes
+	Polling   Hotspot       // tests and probes that found nothing
+	Messaging time.Duration // in sends, receives, probes, waits, tests and collectives
 }
 
 // SmallMessage is the size below which a message's cost is nearly all latency.
@@ -138,38 +165,4 @@ func Share(part, whole time.Duration) float64 {
 		return 0
 	}
 	return min(1, float64(part)/float64(whole))
-}
-
-// Efficiency holds the POP metrics that need no trace.
-type Efficiency struct {
-	Parallel, LoadBalance, Communication float64
-	Window, MeanWork, MaxWork            time.Duration
-	Busiest                              trace.Rank
-}
-
-// efficiencyOf compares the ranks' work. That means nothing if some were cut off well before others,
-// or have calls missing, whose time would pass for work.
-func efficiencyOf(ranks []Rank) *Efficiency {
-	var e Efficiency
-	var work float64
-	for _, rank := range ranks {
-		e.Window = max(e.Window, rank.Window())
-		work += float64(rank.Work())
-		if rank.Work() > e.MaxWork {
-			e.MaxWork, e.Busiest = rank.Work(), rank.Rank
-		}
-	}
-	for _, rank := range ranks {
-		if rank.Gaps.Lost || rank.State != trace.Finished && Share(rank.Window(), e.Window) < 0.95 {
-			return nil
-		}
-	}
-	if e.MaxWork == 0 {
-		return nil
-	}
-	e.MeanWork = time.Duration(work / float64(len(ranks)))
-	e.Parallel = Share(e.MeanWork, e.Window)
-	e.LoadBalance = Share(e.MeanWork, e.MaxWork)
-	e.Communication = Share(e.MaxWork, e.Window)
-	return &e
 }

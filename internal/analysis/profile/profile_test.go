@@ -47,8 +47,9 @@ func TestRankCutOffEarlyHasNoEfficiency(t *testing.T) {
 
 func TestThreadsNeverExceedTheirRank(t *testing.T) {
 	process := tt.Process(10*s, tt.Spent(tt.Recv, 8*s))
+	process.Concurrent = true
 	process.Threads = append(process.Threads, trace.Thread{Calls: []trace.Calls{tt.Spent(tt.Recv, 7*s)}})
-	if p := compute(t, process); p.Functions[0].Time != 15*s || p.Ranks[0].Work() != 2*s || p.Ranks[0].MPIShare() != 0.8 {
+	if p := compute(t, process); p.Functions[0].Time != 15*s || p.Ranks[0].Work() != 2*s || p.Ranks[0].MPIShare() != 0.8 || p.Efficiency != nil {
 		t.Errorf("%+v\n%+v", p.Functions[0], p.Ranks[0])
 	}
 }
@@ -82,4 +83,27 @@ func TestSpreadOverRanks(t *testing.T) {
 			t.Fatalf("%+v", row)
 		}
 	})
+}
+
+func TestThreadsThatTakeTurnsAddUp(t *testing.T) {
+	process := tt.Process(10*s, tt.Spent(tt.Recv, 3*s))
+	process.Threads = append(process.Threads, trace.Thread{Calls: []trace.Calls{tt.Spent(tt.Recv, 5*s)}})
+	if p := compute(t, process); p.Ranks[0].Work() != 2*s || p.Efficiency.Parallel != 0.2 {
+		t.Errorf("%+v", p.Ranks[0])
+	}
+}
+
+func TestHungOrPartlyRecordedRunHasNoEfficiency(t *testing.T) {
+	hung := tt.Process(s)
+	hung.State, hung.Origin = trace.Died, time.Unix(1000, 0)
+	run := tt.New(hung)
+	run.Ending = &trace.Ending{At: time.Unix(1060, 0)}
+	if p, err := Compute(run.Open(), nil); err != nil || p.Unseen != 59*s || p.Efficiency != nil {
+		t.Errorf("%+v, %v", p, err)
+	}
+	run = tt.New(tt.Process(s))
+	run.Ranks = 2
+	if p, err := Compute(run.Open(), nil); err != nil || p.Efficiency != nil {
+		t.Errorf("%+v, %v", p, err)
+	}
 }

@@ -40,7 +40,7 @@ func readRank(run trace.Run, rank trace.Rank, classes []mpi.Class) reading {
 		Sync: p.Sync, Gaps: p.Gaps, Threads: len(p.Threads), Span: p.End.Sub(p.Begin), Paused: p.Paused,
 	}}
 	polls, small := map[Key]int64{}, map[Key]int64{}
-	for _, thread := range p.Threads {
+	for i, thread := range p.Threads {
 		var inMPI time.Duration
 		for _, c := range thread.Calls {
 			key := Key{c.Region, c.Site}
@@ -52,11 +52,16 @@ func readRank(run trace.Run, rank trace.Rank, classes []mpi.Class) reading {
 			case class != 0:
 				inMPI += c.Time
 			}
-			if isPointToPoint(classes[c.Region]) {
-				r.PointToPoint += c.Time
+			if isMessaging(classes[c.Region]) {
+				r.Messaging += c.Time
 			}
 		}
-		r.InMPI = max(r.InMPI, inMPI)
+		if p.Concurrent {
+			r.InMPI = max(r.InMPI, inMPI)
+			r.Overlapping = r.Overlapping || i > 0 && Share(inMPI, r.Span) > 0.01
+		} else {
+			r.InMPI += inMPI
+		}
 		r.notePosition(thread.Last)
 	}
 	for _, t := range p.Transfers {
@@ -66,7 +71,7 @@ func readRank(run trace.Run, rank trace.Rank, classes []mpi.Class) reading {
 			continue
 		}
 		r.count(key, Totals{Sent: t.Bytes})
-		if _, most := t.Size.Bounds(); most < SmallMessage && isPointToPoint(classes[t.Region]) {
+		if _, most := t.Size.Bounds(); most < SmallMessage && isMessaging(classes[t.Region]) {
 			small[key] += t.Count
 			r.Small.Bytes += t.Bytes
 		}
@@ -76,8 +81,8 @@ func readRank(run trace.Run, rank trace.Rank, classes []mpi.Class) reading {
 	return r
 }
 
-func isPointToPoint(class mpi.Class) bool {
-	return class == mpi.PointToPoint || class == mpi.Completion
+func isMessaging(class mpi.Class) bool {
+	return class == mpi.PointToPoint || class == mpi.Completion || class == mpi.Collective
 }
 
 func (r *reading) count(key Key, totals Totals) {

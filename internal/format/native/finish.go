@@ -125,6 +125,12 @@ func Await(dir string, otherHosts bool, patience time.Duration) {
 	}
 }
 
+// HasRank reports whether a folder holds a rank's file.
+func HasRank(dir string, rank trace.Rank) bool {
+	_, err := os.Stat(rankPath(dir, rank))
+	return err == nil
+}
+
 // HasFinished reports whether a rank of a recording has finalised MPI.
 func HasFinished(dir string, rank trace.Rank) bool {
 	f, err := readRankFile(rankPath(dir, rank))

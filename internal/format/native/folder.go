@@ -165,7 +165,9 @@ func isRun(dir string) bool {
 // locateRun finds the run folder from its own path or that of one of its parts.
 func locateRun(path string) (string, error) {
 	info, err := os.Stat(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("there is no run at %s: no such file or folder", path)
+	} else if err != nil {
 		return "", err
 	}
 	if info.IsDir() && isRun(path) {

@@ -2,8 +2,10 @@ package native
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/symbol"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -128,7 +130,10 @@ func (r *resolver) close() {
 func (r *resolver) name(site rawSite) (frames []trace.Frame, sure bool) {
 	sure = true
 	callee := site.Function
-	for _, a := range site.Stack {
+	for i, a := range site.Stack {
+		if i > 0 && strings.HasPrefix(path.Base(a.Module.Path), "libc.so") { // it started the program or the thread
+			break
+		}
 		var found []symbol.Frame
 		if table := r.table(a.Module); table != nil {
 			found = table.Call(a.Offset, callee)

@@ -41,6 +41,7 @@ const (
 	flagUnmapped
 	flagSyncAsked
 	flagSync
+	flagConcurrent
 )
 
 const (

@@ -37,12 +37,15 @@ func Open(path string) (trace.Run, error) {
 	} else if len(d.Recorded) == 0 {
 		return nil, fmt.Errorf("%s holds no recording: no rank has got through MPI_Init", dir)
 	}
+	if err := r.readNames(); err != nil {
+		return nil, err
+	}
 	if len(launches) > 1 {
 		r.warn("this is the first of %s; the others are in numbered subfolders, from %s",
 			units.Plural(len(launches), "MPI job"), launches[1])
-	}
-	if err := r.readNames(); err != nil {
-		return nil, err
+		if d.Ranks == 1 && !HasRank(launches[1], 1) {
+			r.warn("these jobs have one rank each. If they were meant to be one job, the launcher belongs to another MPI than the program")
+		}
 	}
 	_, spawned := r.regions["MPI_Comm_spawn"]
 	if _, multiple := r.regions["MPI_Comm_spawn_multiple"]; (spawned || multiple) && len(launches) == 1 && !isLaterLaunch(dir) {

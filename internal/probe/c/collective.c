@@ -96,7 +96,7 @@ static struct transfer measure(struct thread *thread, const struct function *fun
                                POINTER_ARG(RECVTYPES),
                                function->wide_counts};
   word comm = HANDLE_ARG(COMM);
-  if (comm == abi.comm_null.value) return moved(BAD_BYTES, 0);
+  if (is_null_comm(comm)) return moved(BAD_BYTES, 0);
   switch (function->rule) {
     case RULE_BARRIER:
       return NO_TRANSFER;
@@ -143,7 +143,7 @@ static struct transfer measure(struct thread *thread, const struct function *fun
 static bool needs_barrier(const struct function *function, const word *args) {
   if (!LOAD(sync_agreed) || function->mode != MODE_BLOCKING || function->rule == RULE_BARRIER) return false;
   word comm = HANDLE_ARG(COMM);
-  return comm && comm != abi.comm_null.value && comm_is_within_job(self.thread, comm);
+  return !is_null_comm(comm) && comm_is_within_job(self.thread, comm);
 }
 
 int handle_collective(HANDLER_PARAMS) {
@@ -153,6 +153,8 @@ int handle_collective(HANDLER_PARAMS) {
     return pass_on(function, spelling, args);
   }
   bool barrier = needs_barrier(function, args);
+  bool early = requests.threaded;  // see handle.h
+  struct transfer transfer = early ? measure(call.thread, function, args) : NO_TRANSFER;
   uint64_t start = start_clock(&call);
   uint64_t waited = 0;
   if (barrier) {
@@ -163,7 +165,7 @@ int handle_collective(HANDLER_PARAMS) {
   stop_clock(&call, start);
   if (barrier) count_part(&call, KIND_SYNC, waited);
   if (result == 0) {
-    struct transfer transfer = measure(call.thread, function, args);
+    if (!early) transfer = measure(call.thread, function, args);
     settle(&call, function, args, &transfer);
   }
   return leave(&call, result);

@@ -109,14 +109,18 @@ bool folder_all_present(int rank, int ranks) {
 
   format(name, sizeof name, "all-present-%d", launch);
   work_path(path, name);
+  char work[PATH_MAX];
+  work_path(work, "");
   char verdict[KEY_SIZE];
-  int64_t deadline = clock_ns(CLOCK_MONOTONIC) + 3000000000 + (int64_t)ranks * 2000000;
-  for (useconds_t pause = 200; !read_link(path, verdict); pause += pause < 100000 ? pause / 2 : 0) {
+  int64_t start = clock_ns(CLOCK_MONOTONIC);
+  int64_t patience = 3000000000 + (int64_t)ranks * 2000000;
+  for (useconds_t pause = 200; !read_link(path, verdict); pause += pause < 20000 ? pause / 2 : 0) {
+    int64_t waited = clock_ns(CLOCK_MONOTONIC) - start;
     bool full = rank == 0 && count_entries(list) == ranks;
-    if (full || clock_ns(CLOCK_MONOTONIC) > deadline) {
-      return propose(name, full ? "yes" : "no", verdict) && strcmp(verdict, "yes") == 0;
-    }
+    if ((full || waited > patience) && propose(name, full ? "yes" : "no", verdict)) break;
+    if (waited > 10 * patience) return false;  // the file system has failed
     usleep(pause);
+    close(open(work, O_RDONLY | O_CLOEXEC));  // makes NFS forget that the verdict was not there
   }
   return strcmp(verdict, "yes") == 0;
 }

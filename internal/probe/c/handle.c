@@ -30,15 +30,11 @@ static word group_of(word comm, bool remote) {
 }
 
 void learn_world_rank(struct fact *fact, word comm, int peer) {
-  int64_t answer = BAD_PEER;
-  if (comm != abi.comm_null.value) {
-    word group = group_of(comm, is_inter(comm));
-    int size = 0;
-    mpi.Group_size(group, &size);
-    if (peer < size) answer = world_translate(group, peer);
-    mpi.Group_free(&group);
-  }
-  remember(fact, comm, peer, answer);
+  word group = group_of(comm, is_inter(comm));
+  int size = 0;
+  mpi.Group_size(group, &size);
+  remember(fact, comm, peer, peer < size ? (int64_t)world_translate(group, peer) : BAD_PEER);
+  mpi.Group_free(&group);
 }
 
 static bool group_is_within_job(word comm, bool remote) {

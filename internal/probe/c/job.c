@@ -3,12 +3,13 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "abi.h"
 #include "clock.h"
+
+enum { STAT_PARENT = 4, STAT_START_TIME = 22 };
 
 static char launcher_key[384];
 
@@ -19,21 +20,31 @@ static const char *argument_after(const char *arguments, size_t length, const ch
   return NULL;
 }
 
-// Hydra names its job in no variable. The other end of a rank's PMI socket is Hydra's proxy, though, whose
-// arguments give mpiexec's address and the number of the process group, the same on every host.
-static bool identify_hydra(void) {
-  const char *fd = getenv("PMI_FD");
-  struct ucred peer;
-  socklen_t size = sizeof peer;
-  if (!fd || getsockopt((int)strtol(fd, NULL, 10), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+// A field of /proc/PID/stat, numbered as in proc(5), from the fourth on.
+static unsigned long long stat_field(int pid, int number) {
   char path[64];
-  char arguments[4096] = {0};
-  format(path, sizeof path, "/proc/%d/cmdline", peer.pid);
-  size_t length = read_file(path, arguments, sizeof arguments - 1);
-  const char *port = argument_after(arguments, length, "--control-port");
-  const char *group = argument_after(arguments, length, "--pgid");
-  if (port && group) format(launcher_key, sizeof launcher_key, "%s %s", port, group);
-  return port && group;
+  char text[1024];
+  format(path, sizeof path, "/proc/%d/stat", pid);
+  read_file(path, text, sizeof text);
+  const char *at = strrchr(text, ')');
+  for (int field = 2; at && field < number; field++) at = strchr(at + 1, ' ');
+  return at ? strtoull(at, NULL, 10) : 0;
+}
+
+// Hydra names its job in no variable. A rank descends from Hydra's proxy, though, whose arguments give mpiexec's
+// address and the number of the process group, the same on every host.
+static void identify_hydra(void) {
+  for (int pid = getppid(); pid > 0; pid = (int)stat_field(pid, STAT_PARENT)) {
+    char path[64];
+    char arguments[4096] = {0};
+    format(path, sizeof path, "/proc/%d/cmdline", pid);
+    size_t length = read_file(path, arguments, sizeof arguments - 1);
+    const char *port = argument_after(arguments, length, "--control-port");
+    const char *group = argument_after(arguments, length, "--pgid");
+    if (!port || !group) continue;
+    format(launcher_key, sizeof launcher_key, "%s %s", port, group);
+    return;
+  }
 }
 
 static bool identify_by(const char *variable, const char *further) {
@@ -46,7 +57,10 @@ static bool identify_by(const char *variable, const char *further) {
 // Launchers nest (mpirun starts its daemons with srun), so the innermost is asked first. internal/launch
 // identifies a job in the same way, to choose the folder.
 void job_identify(void) {
-  if (identify_hydra() || getenv("MPI_LOCALNRANKS")) return;
+  if (getenv("MPI_LOCALNRANKS")) {
+    identify_hydra();
+    return;
+  }
   (void)(identify_by("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports") || identify_by("PALS_APID", NULL) ||
          identify_by("FLUX_JOB_ID", NULL) || identify_by("SLURM_STEP_ID", "SLURM_JOB_ID"));
 }
@@ -57,15 +71,6 @@ void job_key(int ranks, char *key, size_t size) {
   } else {
     format(key, size, "1 %d %ld", getpid(), clock_ns(CLOCK_REALTIME));
   }
-}
-
-// The 22nd field of /proc/self/stat, which tells this process from a later one with its id.
-static unsigned long long start_time(void) {
-  char text[1024];
-  read_file("/proc/self/stat", text, sizeof text);
-  const char *at = strrchr(text, ')');
-  for (int field = 2; at && field < 22; field++) at = strchr(at + 1, ' ');
-  return at ? strtoull(at, NULL, 10) : 0;
 }
 
 // As ranges, such as "0-3,8-8,".
@@ -92,7 +97,8 @@ void job_describe_process(struct fields *fields) {
   add_field(fields, "library=%s", mpi.version);
   add_field(fields, "pid=%d", getpid());
   add_field(fields, "pid_space=%s", space);
-  add_field(fields, "pid_start=%llu", start_time());
+  add_field(fields, "pid_start=%llu",
+            stat_field(getpid(), STAT_START_TIME));  // tells this process from a later one with its id
   add_affinity(fields);
   char arguments[2048];
   size_t length = read_file("/proc/self/cmdline", arguments, sizeof arguments);

@@ -18,6 +18,7 @@ enum flag {
   FLAG_UNMAPPED = 1 << 4,  // the file is a copy, as old as the latest checkpoint
   FLAG_SYNC_ASKED = 1 << 5,
   FLAG_SYNC = 1 << 6,
+  FLAG_CONCURRENT = 1 << 7,  // several threads may be in MPI at once
 };
 
 // Ties the tick counter to CLOCK_MONOTONIC, and says what the process had used by then.

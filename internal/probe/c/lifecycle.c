@@ -121,6 +121,7 @@ int handle_init(HANDLER_PARAMS) {
       start_clock(&call);
       stop_clock(&call, begin.tick);
     }
+    store_set_flag(FLAG_CONCURRENT, requests.threaded);
     store_set_flag(FLAG_FINISHED, false);
     time_pause(paused);
     store_flush();

@@ -5,8 +5,9 @@
 // only one in STREAK_STRIDE is timed; each of the others is charged their mean, and all together never more than
 // the time that really passed. Any other call, and any poll that finds something, ends the streak.
 //
-// If the clock, read again, shows a stall, nobody knows whether that was inside a poll. Such time is summed as
-// "unsure", for the report to own up to, and while it is more than a hundredth of the run every poll is timed.
+// If the clock, read again, shows more time than the streak's pace explains, nobody knows whether that stall was inside
+// a poll. Such time is summed as "unsure", for the report to own up to, and while it is more than a hundredth of the
+// run every poll is timed.
 #pragma once
 
 #include "call.h"

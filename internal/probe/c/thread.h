@@ -28,7 +28,7 @@ struct streak {
   struct record *counter;  // null if there is no streak
   uint32_t allowance;      // how many more may go untimed
   uint32_t granted;        // how many could, when the clock was last read
-  uint64_t timed, timed_ticks;
+  uint64_t polls, timed, timed_ticks;
   uint64_t begin;
 };
 

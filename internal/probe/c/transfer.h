@@ -71,9 +71,11 @@ INLINE int handle_transfer(HANDLER_PARAMS) {
     status = (struct status){0};  // some libraries leave it untouched when they read nothing
     want_status(&ARG(STATUS), &status);
   }
+  bool early = requests.threaded;  // see handle.h
+  struct transfer transfer = UNLIKELY(early) ? measure(call.thread, function, args) : NO_TRANSFER;
   int result = timed(&call, function, spelling, args);
   if (LIKELY(result == 0)) {
-    struct transfer transfer = measure(call.thread, function, args);
+    if (LIKELY(!early)) transfer = measure(call.thread, function, args);
     settle(&call, function, args, &transfer);
   } else if (receives && function->mode == MODE_BLOCKING) {
     book_unsized(call.origin);

@@ -47,6 +47,27 @@ static void bursts(void) {
   }
 }
 
+// A generalised request is queried inside the test that completes it. This takes 50 microseconds.
+static int slow_query(void *state, MPI_Status *status) {
+  for (double end = MPI_Wtime() + 50e-6; MPI_Wtime() < end;) continue;
+  MPI_Status_set_cancelled(status, state != NULL);
+  return MPI_Status_set_elements(status, MPI_BYTE, 0);
+}
+
+static int release(void *state) { return state ? MPI_ERR_OTHER : MPI_SUCCESS; }
+static int cancel(void *state, int complete) { return complete ? MPI_SUCCESS : release(state); }
+
+static void slow_hits(void) {
+  for (int i = 0; i < 2000; i++) {
+    MPI_Request request;
+    MPI_Grequest_start(slow_query, release, cancel, NULL, &request);
+    for (int tests = 0, done = 0; !done; tests++) {
+      if (tests == 20) MPI_Grequest_complete(request);
+      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+  }
+}
+
 static void compute(void) {
   while (clock() < CLOCKS_PER_SEC / 2) continue;
 }
@@ -66,6 +87,7 @@ int main(int argc, char **argv) {
   if (strcmp(argv[1], "flood") == 0) flood();
   if (strcmp(argv[1], "spin") == 0) spin();
   if (strcmp(argv[1], "bursts") == 0) bursts();
+  if (strcmp(argv[1], "slow_hits") == 0) slow_hits();
   if (strcmp(argv[1], "compute") == 0) compute();
   if (strcmp(argv[1], "paused") == 0) paused();
   MPI_Finalize();

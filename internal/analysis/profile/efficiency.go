@@ -1,0 +1,51 @@
+package profile
+
+import (
+	"time"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// Efficiency holds the POP metrics that need no trace.
+type Efficiency struct {
+	Parallel, LoadBalance, Communication float64
+	Window, MeanWork, MaxWork            time.Duration
+	Busiest                              trace.Rank
+}
+
+// efficiencyOf compares the ranks' work, or says why that would mislead.
+func efficiencyOf(p *Profile) (*Efficiency, string) {
+	const tolerance = 0.05
+	var e Efficiency
+	var work float64
+	for _, rank := range p.Ranks {
+		e.Window = max(e.Window, rank.Window())
+		work += float64(rank.Work())
+		if rank.Work() > e.MaxWork {
+			e.MaxWork, e.Busiest = rank.Work(), rank.Rank
+		}
+	}
+	for _, rank := range p.Ranks {
+		switch {
+		case rank.Gaps.Lost:
+			return nil, "calls that were not counted would pass for work"
+		case rank.Overlapping:
+			return nil, "several threads call MPI at once, so time in MPI need not be time lost"
+		case rank.State != trace.Finished && Share(rank.Window(), e.Window) < 1-tolerance:
+			return nil, "some ranks' recordings end well before the others'"
+		}
+	}
+	switch {
+	case float64(len(p.Missing)) > tolerance*float64(len(p.Ranks)):
+		return nil, "too many ranks are missing"
+	case Share(p.Unseen, e.Window) > tolerance:
+		return nil, "too much of the run came after the last recorded call"
+	case e.MaxWork == 0:
+		return nil, "no time was recorded outside MPI"
+	}
+	e.MeanWork = time.Duration(work / float64(len(p.Ranks)))
+	e.Parallel = Share(e.MeanWork, e.Window)
+	e.LoadBalance = Share(e.MeanWork, e.MaxWork)
+	e.Communication = Share(e.MaxWork, e.Window)
+	return &e, ""
+}
