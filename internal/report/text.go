@@ -130,7 +130,7 @@ func (s screen) runTime() string {
 	case end.ExitCode != 0:
 		text += fmt.Sprintf(" (the command exited with status %d after %s)", end.ExitCode, units.Duration(took))
 	case took > p.Duration+max(p.Duration/10, time.Second/2):
-		text += fmt.Sprintf(" from MPI_Init on (the whole command took %s)", units.Duration(took))
+		text += fmt.Sprintf(" (the whole command took %s)", units.Duration(took))
 	}
 	return text
 }

@@ -22,6 +22,11 @@ func sending(count, size int64, class trace.SizeClass, spent time.Duration) *tra
 	return p
 }
 
+func withBulk(p *trace.Process) *trace.Process {
+	p.Transfers = append(p.Transfers, trace.Transfers{Region: tt.Send, Size: 30, Count: 2, Bytes: 2e9})
+	return p
+}
+
 func polling(count int64, spent time.Duration) *trace.Process {
 	return tt.Process(s, trace.Calls{Region: tt.Test, Count: count + 1, Time: spent, EmptyPolls: count, EmptyPollTime: spent})
 }
@@ -49,6 +54,7 @@ func TestFindings(t *testing.T) {
 		"late in turn":               {ranks{waiting(10*s, 5*s), waiting(10*s, 5*s)}, "time_in_mpi", 0, "MPI_Allreduce at app.c:7, 5.00 s on an average rank"},
 		"many small messages":        {ranks{sending(100000, 8, 4, s/2)}, "small_messages", 0, "100,000 messages under 1 KiB (8 bytes on average)"},
 		"many large messages":        {ranks: ranks{sending(100000, 1024, 11, s/3)}},
+		"small messages beside bulk": {ranks: ranks{withBulk(sending(100000, 8, 4, s/3))}},
 		"few small messages":         {ranks: ranks{sending(6000, 8, 4, s/3)}},
 		"small messages, but cheap":  {ranks: ranks{sending(100000, 8, 4, s/20)}},
 		"spinning":                   {ranks{polling(5000000, s/2)}, "busy_polling", 0, "5,000,000 calls that found nothing"},

@@ -70,10 +70,11 @@ func smallMessages(p *profile.Profile) []Finding {
 		leastCount = 5000
 		leastRate  = 20000 // a second; at lower rates the latency adds up to little
 		leastShare = 0.20  // of the rank's time, in messages and collectives
+		mostBytes  = 8192  // sent in all, for each small message; with more, the large ones explain that time
 	)
 	rank, affected := worst(p, func(r profile.Rank) float64 {
 		if r.Small.Count < leastCount || float64(r.Small.Count) < leastRate*r.Window().Seconds() ||
-			profile.Share(r.Messaging, r.Window()) < leastShare {
+			profile.Share(r.Messaging, r.Window()) < leastShare || r.Sent/r.Small.Count > mostBytes {
 			return 0
 		}
 		return float64(r.Small.Count)

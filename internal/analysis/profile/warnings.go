@@ -48,7 +48,7 @@ func warnings(p *Profile, failures []error) []string {
 	var unsure time.Duration
 	doubtful := p.RanksWhere(func(r Rank) bool {
 		unsure = max(unsure, r.Gaps.UnsureTime)
-		return Share(r.Gaps.UnsureTime, r.Window()) > 0.02
+		return Share(r.Gaps.UnsureTime, r.Window()) > 0.05
 	})
 	if len(doubtful) > 0 {
 		all = append(all, fmt.Sprintf("%s: up to %s passed in tight polling loops where not every call is timed, "+

@@ -9,7 +9,7 @@ enum {
   // A delay is a stall if it is this long, or longer than one part in JITTER_SHARE of the streak.
   STALL_NS = 100000,
   JITTER_SHARE = 4,
-  UNSURE_SHARE = 100,
+  UNSURE_SHARE = 40,  // interrupts alone come to a hundredth on a virtual machine
 };
 
 static uint64_t ticks(int ns) { return (uint64_t)(store_ticks_per_ns * ns); }

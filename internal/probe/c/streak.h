@@ -6,7 +6,7 @@
 // the time that really passed. Any other call, and any poll that finds something, ends the streak.
 //
 // If the clock, read again, shows more time than the streak's pace explains, nobody knows whether that stall was inside
-// a poll. Such time is summed as "unsure", for the report to own up to, and while it is more than a hundredth of the
+// a poll. Such time is summed as "unsure", for the report to own up to, and while it is more than a fortieth of the
 // run every poll is timed.
 #pragma once
 
