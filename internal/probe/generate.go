@@ -123,12 +123,17 @@ func generateHeader(rows []wrapper, names []string) string {
 
 func generateWrappers(rows []wrapper, names []string) string {
 	var code, table strings.Builder
+	const apart = "static __attribute__((noinline)) int"
 	shared := map[string]bool{}
 	for i, row := range rows {
 		handle := handler(row.Function)
-		if !slices.Contains(frequent, row.Name) {
+		switch {
+		case slices.Contains(sampled, row.Name): // its own copy too, but kept apart from the short way through
+			fmt.Fprintf(&code, "%s timed_%s(HANDLER_PARAMS) { function = &functions[%d]; return %s(HANDLER_ARGS); }\n", apart, row.Name, i, handle)
+			handle = "timed_" + row.Name
+		case !slices.Contains(frequent, row.Name):
 			if !shared[handle] {
-				fmt.Fprintf(&code, "static __attribute__((noinline)) int shared_%s(HANDLER_PARAMS) { return %[1]s(HANDLER_ARGS); }\n", handle)
+				fmt.Fprintf(&code, "%s shared_%s(HANDLER_PARAMS) { return %[2]s(HANDLER_ARGS); }\n", apart, handle)
 			}
 			shared[handle], handle = true, "shared_"+handle
 		}

@@ -79,11 +79,19 @@ void bindings_find(struct bindings *bindings, const struct dl_phdr_info *object)
   bindings->whole_module = has_prefix(slash ? slash + 1 : object->dlpi_name, libraries);
   if (bindings->whole_module) return;
   struct dynamic dynamic = object_dynamic(object);
+  // Reading the name of every function in a large library takes milliseconds, so what it imports decides first.
+  // A program holds copies of the variables that it imports.
   bool uses_cxx_bindings = false;
+  bool may_be_tool = false;
   for (size_t i = 0; i < dynamic.symbol_count; i++) {
-    const char *name = dynamic.strings + dynamic.symbols[i].st_name;
-    consider(bindings, &dynamic.symbols[i], name);
+    const Elf64_Sym *symbol = &dynamic.symbols[i];
+    if (symbol->st_shndx != SHN_UNDEF && (object->dlpi_name[0] || ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)) continue;
+    const char *name = dynamic.strings + symbol->st_name;
     uses_cxx_bindings = uses_cxx_bindings || has_prefix(name, signs_of_use);
+    may_be_tool = may_be_tool || strncmp(name, "PMPI_", 5) == 0;
+  }
+  for (size_t i = 0; (uses_cxx_bindings || may_be_tool) && i < dynamic.symbol_count; i++) {
+    consider(bindings, &dynamic.symbols[i], dynamic.strings + dynamic.symbols[i].st_name);
   }
   if (uses_cxx_bindings) consider_file(bindings, object->dlpi_name[0] ? object->dlpi_name : "/proc/self/exe");
 }

@@ -65,8 +65,10 @@ static void describe(struct module *module, const struct dl_phdr_info *object, w
   static char path[PATH_MAX];
   char build_id[129];
   object_build_id(object, build_id, sizeof build_id);
-  format(path, sizeof path, "%s", module->name);
-  find_path(address, path, sizeof path);
+  if (module->name[0] != '/' || !realpath(module->name, path)) {
+    format(path, sizeof path, "%s", module->name);
+    find_path(address, path, sizeof path);
+  }
   struct stat status = {0};
   stat(module->name[0] ? path : "/proc/self/exe", &status);
 
