@@ -4,7 +4,7 @@ import "fmt"
 
 // calls measures the cost of one call. Noise only ever adds time, so the best of the runs counts.
 func (b bench) calls() {
-	const rounds = 7
+	const rounds = 15
 	fmt.Println("Added ns per call, and its ratio to what baseline.c adds. Targets: C 0.6; Fortran 0.1 more than C.")
 	fmt.Printf("%-8s %-16s %8s %12s %12s\n", "MPI", "case", "baseline", "C", "Fortran")
 	for _, mpi := range []string{"openmpi", "mpich"} {

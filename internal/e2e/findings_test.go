@@ -43,9 +43,11 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 		})
 		t.Run("flood", func(t *testing.T) { expect(t, profile(t, "flood"), "small_messages", 0, "flood") })
 		t.Run("spin", func(t *testing.T) {
-			r := profile(t, "spin")
+			// A library that yields in every test would take too long over so many.
+			dir, _ := record(t, m, m.Launcher(2, "env", "OMPI_MCA_mpi_yield_when_idle=0", faults, "spin"))
+			r := readFullReport(t, dir)
 			expect(t, r, "busy_polling", 1, "spin")
-			if f := r.function("MPI_Test"); f.Calls != 1000000 || f.EmptyPolls != 1000000 || f.TimeNs > r.DurationNs {
+			if f := r.function("MPI_Test"); f.Calls != 10000000 || f.EmptyPolls != 10000000 || f.TimeNs > r.DurationNs {
 				t.Errorf("%+v in a run of %d ns", f, r.DurationNs)
 			}
 			if f := r.function("MPI_Irecv"); f.BytesReceived != 4 {

@@ -22,7 +22,7 @@ static void flood(void) {
   }
 }
 
-// Rank 1 makes 1,000,000 tests that cannot succeed, since rank 0 sends only when told to.
+// Rank 1 makes 10,000,000 tests that cannot succeed, since rank 0 sends only when told to.
 static void spin(void) {
   if (rank == 0) {
     MPI_Recv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -33,7 +33,7 @@ static void spin(void) {
   int in = 0;
   int done = 0;
   MPI_Irecv(&in, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
-  for (int i = 0; i < 1000000; i++) MPI_Test(&request, &done, MPI_STATUS_IGNORE);  // site: spin
+  for (int i = 0; i < 10000000; i++) MPI_Test(&request, &done, MPI_STATUS_IGNORE);  // site: spin
   MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
