@@ -56,4 +56,4 @@ lint:
 	@# The analyser would spend many minutes on the generated wrappers, so it gets their handlers instead.
 	ls build/probe/*.c build/probe/complete.h build/probe/transfer.h | grep -v gen.c | xargs -P 2 -I {} \
 		clang-tidy --quiet {} -- -x c $(PROBE_FLAGS) -Wno-unused-function -Wno-pragma-once-outside-header 2>/dev/null
-	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only bench/*.c internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c
+	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 bench/*.c internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c
