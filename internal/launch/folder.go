@@ -40,9 +40,9 @@ func (j job) claimFolder(path string) (runFolder, error) {
 			path = fmt.Sprintf("%s-%d", stem, n)
 		}
 	}
-	_, err := os.Stat(path)
+	info, err := os.Stat(path)
 	folder := runFolder{path, errors.Is(err, fs.ErrNotExist)}
-	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+	if err == nil && !info.IsDir() {
 		return runFolder{}, fmt.Errorf("%s %w", path, errInUse)
 	}
 	if err := os.MkdirAll(path, 0o777); err != nil {

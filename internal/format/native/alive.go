@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,25 +54,21 @@ func (f *rankFile) state(jobEnded bool) trace.State {
 	if f.Flags&flagFinished != 0 {
 		return trace.Finished
 	}
-	if f.Flags&flagExited != 0 && !f.aborted() {
+	// Libraries end the process with exit in MPI_Abort and after a fatal error, which is not the program's own way out.
+	exited := f.Flags&flagExited != 0
+	if exited && !f.insideCall() {
 		return trace.Exited
 	}
 	switch seen := f.liveness(); {
 	case seen == alive:
 		return trace.Running
-	case seen == gone || jobEnded || f.aborted():
+	case seen == gone || jobEnded || exited:
 		return trace.Died
 	}
 	return trace.Unfinished
 }
 
-// aborted reports whether a thread never came back from a call. Libraries end the process with exit in
-// MPI_Abort and after a fatal error, which is not the program's own way out.
-func (f *rankFile) aborted() bool {
-	for _, r := range f.records {
-		if r.kind() == kindThread && r.Count > r.Amount {
-			return f.Flags&flagExited != 0
-		}
-	}
-	return false
+// insideCall reports whether a thread has not come back from its last call.
+func (f *rankFile) insideCall() bool {
+	return slices.ContainsFunc(f.records, func(r record) bool { return r.kind() == kindThread && r.Count > r.Amount })
 }

@@ -40,6 +40,18 @@ func Open(path string) (trace.Run, error) {
 	if err := r.readNames(); err != nil {
 		return nil, err
 	}
+	r.warnOfOtherJobs(launches)
+	for len(d.Recorded) > 0 && int(d.Recorded[len(d.Recorded)-1]) >= d.Ranks {
+		last := len(d.Recorded) - 1
+		r.warn("%s is left out: the job had only %s", rankPath(dir, d.Recorded[last]), units.Plural(d.Ranks, "rank"))
+		d.Recorded = d.Recorded[:last]
+	}
+	return r, nil
+}
+
+// warnOfOtherJobs points to jobs of the same run that this recording does not cover.
+func (r *run) warnOfOtherJobs(launches []string) {
+	d := &r.definitions
 	if len(launches) > 1 {
 		r.warn("this is the first of %s; the others are in numbered subfolders, from %s",
 			units.Plural(len(launches), "MPI job"), launches[1])
@@ -48,15 +60,9 @@ func Open(path string) (trace.Run, error) {
 		}
 	}
 	_, spawned := r.regions["MPI_Comm_spawn"]
-	if _, multiple := r.regions["MPI_Comm_spawn_multiple"]; (spawned || multiple) && len(launches) == 1 && !isLaterLaunch(dir) {
+	if _, multiple := r.regions["MPI_Comm_spawn_multiple"]; (spawned || multiple) && len(launches) == 1 && !isLaterLaunch(d.Path) {
 		r.warn("the jobs that this one spawned were not recorded; for that, put `rankscope run` before the launcher")
 	}
-	for len(d.Recorded) > 0 && int(d.Recorded[len(d.Recorded)-1]) >= d.Ranks {
-		last := len(d.Recorded) - 1
-		r.warn("%s is left out: the job had only %s", rankPath(dir, d.Recorded[last]), units.Plural(d.Ranks, "rank"))
-		d.Recorded = d.Recorded[:last]
-	}
-	return r, nil
 }
 
 func (r *run) warn(format string, args ...any) {

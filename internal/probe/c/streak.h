@@ -20,17 +20,17 @@ void streak_note(struct call call, bool empty);
 // Follows a poll that was not timed, and found something.
 COLD void streak_hit(struct thread *thread);
 
-// If this call continues a streak and need not be timed, counts it and gives its thread.
-INLINE struct thread *enter_untimed(const struct function *function, const word *frame, word return_address) {
+// If this call continues a streak and need not be timed, counts it and returns true.
+INLINE bool enter_untimed(const struct function *function, const word *frame, word return_address) {
   struct thread *thread = self.thread;
-  if (!thread || !thread->streak.allowance || self.frame || LOAD(probe_state) != STATE_ON) return NULL;
+  if (!thread || !thread->streak.allowance || self.frame || LOAD(probe_state) != STATE_ON) return false;
   struct record *counter = thread->streak.counter;
-  if (counter->tag != tag_of(KIND_CALL, function->id)) return NULL;
-  if (counter->site != (uint64_t)site_follow_route(thread, function->id, frame, return_address)) return NULL;
+  if (counter->tag != tag_of(KIND_CALL, function->id)) return false;
+  if (counter->site != (uint64_t)site_follow_route(thread, function->id, frame, return_address)) return false;
   thread->streak.allowance--;
   counter->count++;
   guard(frame, return_address);
-  return thread;
+  return true;
 }
 
 #pragma GCC visibility pop
