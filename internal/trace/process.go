@@ -24,6 +24,11 @@ type Process struct {
 	Begin, End Time      // of its first and last event
 	Origin     time.Time // the time of day at Begin
 	Paused     time.Duration
+	Clock      Clock
+
+	// These two are times of day on the process's host, and zero if nobody saw. Alive is the latest at which it
+	// is known to have lived. Died tells the order of deaths on one host exactly, and their times roughly.
+	Alive, Died time.Time
 
 	Threads    []Thread // the first is the one that started MPI
 	Concurrent bool     // several may have been in MPI at once
@@ -32,10 +37,55 @@ type Process struct {
 	Usage      *Usage // nil if not measured
 	Sync       Sync
 	Gaps       Gaps
+	Pending    *Pending // nil if it has finished, or the source does not know
+	Trace      *Extent  // nil if it was not traced
+	// Damage describes faults in the rank's file, naming the file and what was lost, if anything.
+	Damage []string
 }
+
+// Clock says how a process's times were brought onto the clock of the first rank.
+type Clock struct {
+	Method ClockMethod
+	// Offset is how far its own clock was ahead at the start, and Drift how many seconds it gained in each second.
+	Offset time.Duration
+	Drift  float64
+	// Error bounds the offsets that were measured.
+	Error time.Duration
+}
+
+// ClockMethod says how much is known of a clock.
+type ClockMethod uint8
+
+const (
+	SameClock     ClockMethod = iota // it is the first rank's
+	MeasuredTwice                    // at the start and the end, so drift is corrected
+	MeasuredOnce                     // at the start, so Drift is unknown
+	TimeOfDay                        // the hosts' times of day were trusted, so Drift and Error are unknown
+)
+
+// Extent says how much of a process its events cover.
+type Extent struct {
+	// Stopped says why tracing stopped early, such as "the trace reached --max-size", or is "". No later event than
+	// StoppedAt can be relied on to be there.
+	Stopped   string
+	StoppedAt Time
+	Cut       bool // some events are known to be lost to damage
+}
+
+// ThreadKind says what a stream of events comes from.
+type ThreadKind uint8
+
+const (
+	CPUThread    ThreadKind = iota
+	DeviceStream            // a queue of an accelerator
+	MetricSource            // it has only readings
+)
 
 // Thread is one stream of calls in a process.
 type Thread struct {
+	Kind  ThreadKind
+	Name  string // "" if it has none
+	Ended bool   // it is known to have exited
 	Calls []Calls
 	Last  *Position // nil if it has made no call
 }
@@ -59,6 +109,12 @@ type Position struct {
 	Site   SiteID
 	Inside bool
 	Since  Time // when it entered the call, or else when it left
+	// Polling is set if its latest calls were polls that found nothing, and PollingSince is when they began.
+	Polling      bool
+	PollingSince Time
+	// Awaits lists the operations of the call that it is inside, or of those polls. Requests that need nothing
+	// are left out, and Pending.Unlisted says if others may be.
+	Awaits []Operation
 }
 
 // Direction says which way payload moved.

@@ -14,7 +14,7 @@ import (
 // Rank numbers a process. With MPI it is the rank in MPI_COMM_WORLD.
 type Rank int32
 
-// Time is nanoseconds on the clock of one host. Times from different hosts cannot be compared.
+// Time is nanoseconds since the run's first event. Process.Clock says how well it agrees between hosts.
 type Time int64
 
 // Sub returns how long after u the time t is.
@@ -37,6 +37,8 @@ type Run interface {
 	Definitions() *Definitions
 	// Process reads the totals of one of Definitions.Recorded. An error concerns that rank alone.
 	Process(Rank) (*Process, error)
+	// Streams opens the events of one of Definitions.Recorded. A rank that was not traced has none.
+	Streams(Rank) (Streams, error)
 }
 
 // Definitions is what all ranks of a run share.
@@ -45,12 +47,22 @@ type Definitions struct {
 	Command []string // what was run; nil if unknown
 	Started time.Time
 	Ending  *Ending // nil if the job is still running, or nobody saw it end
+	// Stop is set if the job was ended from outside.
+	Stop *Stop
+
+	Origin time.Time // the time of day at Time 0
+	// ClockOrigin is what the first rank's clock read at Time 0, in nanoseconds.
+	ClockOrigin int64
+	Traced      bool // some rank has events
 
 	Ranks    int
 	Recorded []Rank // the ranks of which there is anything to read, ascending
 
 	Regions []Region // no two have the same name
 	Sites   []Site   // no two have the same frames
+	Metrics []MetricDefinition
+	// Names has what the source calls its objects, such as the paths of files. Most have no name.
+	Names map[ObjectID]string
 
 	// Warnings name whatever makes results poorer than they look, for the user to read.
 	Warnings []string
@@ -61,6 +73,20 @@ type Ending struct {
 	At       time.Time
 	ExitCode int
 	Signal   string // such as "SIGTERM"; "" if it exited
+}
+
+// Stop is a signal that was sent to the whole job.
+type Stop struct {
+	At     time.Time
+	Signal string
+	OnHang bool // rankscope sent it, because no rank made progress
+}
+
+// MetricDefinition describes a quantity that Metric events read.
+type MetricDefinition struct {
+	Name, Unit  string
+	Real        bool // its values are float64, not int64
+	Accumulated bool // each value is a total so far
 }
 
 // Paradigm is the programming model to which a region belongs.

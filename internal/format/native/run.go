@@ -183,3 +183,7 @@ func (r *run) Process(rank trace.Rank) (*trace.Process, error) {
 	}
 	return p, nil
 }
+
+func (r *run) Streams(rank trace.Rank) (trace.Streams, error) {
+	return nil, fmt.Errorf("%s has no events", rankPath(r.definitions.Path, rank))
+}

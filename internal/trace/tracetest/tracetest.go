@@ -20,6 +20,7 @@ const (
 type Run struct {
 	trace.Definitions
 	Processes []*trace.Process
+	events    map[threadKey][]trace.Event
 }
 
 // New makes a run of these processes, numbered in order. Its one site is app.c:7.
