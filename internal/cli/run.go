@@ -17,6 +17,8 @@ import (
 
 func runCommand() *cobra.Command {
 	var o launch.Options
+	var tracing bool
+	var maxSize string
 	command := &cobra.Command{
 		Use:   "run [flags] [--] COMMAND [ARG...]",
 		Short: "Run an MPI job and profile it",
@@ -24,12 +26,27 @@ func runCommand() *cobra.Command {
 			"and the recording to a folder that `rankscope report` reads.",
 		Example: "  rankscope run -- mpirun -n 4 ./app    # round the launcher\n" +
 			"  srun rankscope run ./app              # or under it",
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(command *cobra.Command, args []string) (err error) {
 			if len(args) == 0 {
 				return errors.New("name the command to run, as in `rankscope run -- mpirun -n 4 ./app`")
 			}
 			if o.Depth < 1 || o.Depth > launch.MaxDepth {
 				return fmt.Errorf("--depth takes 1 to %d, not %d", launch.MaxDepth, o.Depth)
+			}
+			switch given := command.Flags().Changed; {
+			case given("max-size") && !tracing:
+				return errors.New("--max-size caps the trace, so it needs --trace")
+			case o.KillOnHang && !given("hang-after"):
+				return errors.New("--kill-on-hang needs --hang-after, to say what counts as a hang")
+			case given("hang-after") && o.HangAfter < launch.MinHangAfter:
+				return fmt.Errorf("--hang-after takes %v or more, not %v", launch.MinHangAfter, o.HangAfter)
+			case given("scratch") && o.Scratch == "":
+				return errors.New("--scratch takes a folder, but its value is empty")
+			}
+			if tracing {
+				if o.TraceBytes, err = launch.ParseSize(maxSize); err != nil {
+					return fmt.Errorf("--max-size cannot be %q: %w", maxSize, err)
+				}
 			}
 			return nil
 		},
@@ -51,6 +68,11 @@ func runCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVarP(&o.Folder, "output", "o", "", "record in `DIR`, which must be new or empty (default: a new folder here)")
+	flags.BoolVar(&tracing, "trace", false, "keep every MPI call with its times, as well as the profile")
+	flags.StringVar(&maxSize, "max-size", "10GB", "stop tracing when the events of all ranks take `SIZE` before compression")
+	flags.StringVar(&o.Scratch, "scratch", "", "record in `DIR` on each host's own disk, and move the files at the end")
+	flags.DurationVar(&o.HangAfter, "hang-after", 0, "print a diagnosis when no rank has made progress for `TIME`, such as 60s")
+	flags.BoolVar(&o.KillOnHang, "kill-on-hang", false, "end the job after that diagnosis, with exit status 124")
 	flags.BoolVar(&o.Sync, "sync", false, "put a timed barrier before each blocking collective, to split waiting from transfer")
 	flags.IntVar(&o.Depth, "depth", 1, "keep `N` callers of each MPI call, for programs that wrap MPI in their own layer")
 	return command

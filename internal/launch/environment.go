@@ -3,7 +3,9 @@ package launch
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/probe"
@@ -37,14 +40,37 @@ func prepare(folder string, j job, o Options) (command, env []string, err error)
 	if library, err = placeProbe(library, folder, j); err != nil {
 		return nil, nil, err
 	}
+	scratch := o.Scratch
+	if scratch != "" {
+		if scratch, err = filepath.Abs(scratch); err != nil {
+			return nil, nil, err
+		}
+	}
 	settings := []string{
 		preloadVariable + "=" + appendPreload(os.Getenv(preloadVariable), library),
-		folderVariable + "=" + strings.NewReplacer("+", "%20", "%2F", "/", "~", "%7E").Replace(url.QueryEscape(folder)),
+		folderVariable + "=" + encodePath(folder),
+		"RANKSCOPE_SCRATCH=" + encodePath(scratch),
+		"RANKSCOPE_TRACE=" + strconv.FormatInt(o.TraceBytes, 10),
+		"RANKSCOPE_KEEPER=" + j.keeperName(folder),
+		"RANKSCOPE_HEARTBEAT_MS=" + strconv.FormatInt(heartbeat(o.HangAfter).Milliseconds(), 10),
 		"RANKSCOPE_DEPTH=" + strconv.Itoa(o.Depth),
 		"RANKSCOPE_SYNC=" + map[bool]string{false: "0", true: "1"}[o.Sync],
 	}
 	return withProbeInOptions(o.Command, library), override(os.Environ(), append(settings, openMPIForwarding(settings)...)), nil
 }
+
+// encodePath lets any path through a launcher's remote shell.
+func encodePath(path string) string {
+	return strings.NewReplacer("+", "%20", "%2F", "/", "~", "%7E").Replace(url.QueryEscape(path))
+}
+
+// keeperName names the socket of each host's keeper.
+func (j job) keeperName(folder string) string {
+	return fmt.Sprintf("rankscope-%.12x", sha256.Sum256(fmt.Append(nil, os.Getuid(), " ", j.id, " ", folder)))
+}
+
+// heartbeat is how often ranks are to show their progress to other hosts.
+func heartbeat(hangAfter time.Duration) time.Duration { return hangAfter / 4 }
 
 // appendPreload puts the probe last, where it and another MPI tool both see every call.
 func appendPreload(preload, library string) string {

@@ -21,12 +21,21 @@ import (
 // MaxDepth is the most callers that the probe keeps for a call.
 const MaxDepth = 16
 
+// MinHangAfter is the shortest time without progress that can count as a hang.
+const MinHangAfter = 100 * time.Millisecond
+
 // Options says what to run and how to record it.
 type Options struct {
 	Command []string
 	Folder  string // "" to choose a name
 	Sync    bool
 	Depth   int
+	// TraceBytes caps the events of each launch, before compression. It is 0 for no trace.
+	TraceBytes int64
+	Scratch    string // a folder on each host's own disk, or ""
+	// HangAfter is how long no rank may make progress before the job counts as hung, or 0 for ever.
+	HangAfter  time.Duration
+	KillOnHang bool
 	// Say gives the user a message.
 	Say func(message string)
 	// Announce is told the folder before the job starts, where the launcher may kill us along with the job.

@@ -39,6 +39,11 @@ type Manifest struct {
 	Ended    time.Time `json:"ended,omitzero"`
 	ExitCode int       `json:"exit_code,omitempty"`
 	Signal   string    `json:"signal,omitempty"`
+	// Stopped is when the job was first told to end: by StopSignal from outside, or by rankscope itself if OnHang.
+	// Under the launcher, the signal may be the launcher's answer to a rank's death, which is then noted as earlier.
+	Stopped    time.Time `json:"stopped,omitzero"`
+	StopSignal string    `json:"stop_signal,omitempty"`
+	OnHang     bool      `json:"on_hang,omitempty"`
 }
 
 // WriteManifest stores a folder's manifest, in the current format.
