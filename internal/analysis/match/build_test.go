@@ -137,7 +137,9 @@ func join(t *testing.T, run trace.Run, options match.Options) (j joined, err err
 		}
 	})
 	slices.SortFunc(j.messages, func(a, b match.Message) int { return cmp.Compare(a.Send.Post.Site, b.Send.Post.Site) })
-	slices.SortFunc(j.unmatched, func(a, b match.Unmatched) int { return cmp.Compare(a.Post.Site, b.Post.Site) })
+	slices.SortFunc(j.unmatched, func(a, b match.Unmatched) int {
+		return cmp.Or(cmp.Compare(a.Post.Site, b.Post.Site), cmp.Compare(a.Post.Enter, b.Post.Enter))
+	})
 	slices.SortFunc(j.collectives, func(a, b match.Collective) int {
 		return cmp.Or(cmp.Compare(a.Object, b.Object), cmp.Compare(a.Number, b.Number), cmp.Compare(a.Start, b.Start))
 	})

@@ -21,7 +21,7 @@ const (
 	notMPI role = iota
 	plainCall
 	blockingReceive // it takes a place in the order, but has no event until it returns
-	claimedReceive  // its Post takes no place, because a Probe has
+	claimedReceive  // its Post adds nothing to the Probe that claimed the message
 	initialiser     // ranks need not choose the same one
 )
 
@@ -113,8 +113,12 @@ func (r *resolver) readEvents(events []trace.Event) {
 				r.frames = r.frames[:len(r.frames)-1]
 			}
 			r.depth--
-		case trace.Send, trace.Post, trace.Receive, trace.Collective:
+		case trace.Send, trace.Receive, trace.Collective:
 			r.hold(e)
+		case trace.Post:
+			if r.role(e.Region) != claimedReceive {
+				r.hold(e)
+			}
 		case trace.Probe, trace.Complete, trace.Cancel, trace.Abandon:
 			if e.Request != 0 {
 				r.hold(e)

@@ -97,7 +97,7 @@ func (r *resolver) take(e *trace.Event, serial int64, call *Call) {
 			slot.request = 0
 			r.openUsed--
 		}
-	case stageOf(e.Kind) == ending, e.Kind == trace.Post && r.role(e.Region) == claimedReceive:
+	case stageOf(e.Kind) == ending:
 		r.aside.add(&part)
 	default:
 		r.evict(slot)
@@ -134,7 +134,7 @@ func (r *resolver) absorb(op, part *record) (ended bool) {
 		op.Done = part.Done
 		op.Seen |= Completed
 	default:
-		if op.kind != trace.Probe || part.kind != trace.Post { // the request's number was used again
+		if op.kind != trace.Probe { // the request's number was used again
 			r.emit(op)
 			*op = *part
 		}

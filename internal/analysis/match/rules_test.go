@@ -78,6 +78,13 @@ var messageCases = []struct {
 		r.arrive(12, 0, 0)
 		r.call("MPI_Mrecv", 22, message(trace.Receive, 0, 0, 11))
 	}},
+	{"a claim is one receive, whichever thread posts it", "1>11 2:alone", func(s, r, _ actor) {
+		s.send(1, 1, 0)
+		s.send(2, 1, 0)
+		r.call("MPI_Mprobe", 11, message(trace.Probe, 0, 0, 11))
+		r.on(1, 1).call("MPI_Imrecv", 21, message(trace.Post, 0, 0, 11))
+		r.arrive(11, 0, 0)
+	}},
 	{"what is cancelled takes no place", "2>13", func(s, r, _ actor) {
 		s.isend(1, 1, 0)
 		r.irecv(11, 0, 0)
