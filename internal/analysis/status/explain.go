@@ -1,0 +1,416 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/analysis/findings"
+	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
+)
+
+// mostExamples is how many cycles, messages, collectives or places a finding spells out.
+const mostExamples = 3
+
+// explain gives the verdict, and the findings that back it.
+func (d *diagnosis) explain(now time.Time) {
+	d.deadlocks()
+	d.death()
+	abandoned := d.waitsForEnded()
+	d.possibleDeadlocks()
+	d.messageMismatches()
+	d.collectives()
+	slow := d.slowRanks()
+	d.stop()
+	d.unseen(now)
+	d.s.Verdict, d.s.Headline = d.verdict(abandoned, slow)
+}
+
+func (d *diagnosis) verdict(abandoned, slow []trace.Rank) (Verdict, string) {
+	s := d.s
+	finished := d.inState(trace.Finished)
+	switch {
+	case len(s.Cycles) > 0:
+		text := "Deadlock: " + d.circle(s.Cycles)
+		if len(s.HeldUp) > 0 {
+			text += fmt.Sprintf(", and %s %s held up", ranks(s.HeldUp), d.be(s.HeldUp))
+		}
+		return Deadlock, text + "."
+	case s.DiedFirst != nil:
+		return Crashed, fmt.Sprintf("Rank %d %s.", s.DiedFirst.Rank, map[Basis]string{ByAbort: "aborted the job",
+			ByExit: "exited without MPI_Finalize", ByWatching: "died first", ByInference: "probably died first"}[s.DiedFirst.Basis])
+	case len(abandoned) > 0:
+		return Hung, fmt.Sprintf("Hung: %s %s waiting for a rank that had ended.", ranks(abandoned), d.be(abandoned))
+	case len(s.Possible) > 0:
+		return PossibleDeadlock, "Possible deadlock: " + d.circle(d.possible) + "."
+	case len(finished) == len(d.ranks):
+		return Finished, "Finished: every rank got through MPI_Finalize."
+	}
+	rest := "no deadlock found."
+	if len(slow) > 0 {
+		rest = fmt.Sprintf("no deadlock found; others %s waiting for %s, outside MPI.", d.be(nil), ranks(slow))
+	}
+	switch {
+	case len(d.inState(trace.Running)) > 0:
+		return Running, "Running: " + rest
+	case d.Stop != nil:
+		return Stopped, "Stopped by " + d.Stop.Signal + ": " + rest
+	case s.Live:
+		return Unknown, "Running or dead on other hosts: " + rest
+	case len(d.ranksWhere((*rank).dead)) > 0:
+		return Crashed, "The job died, and which rank died first is unknown: " + rest
+	}
+	return Unknown, "The ranks that were recorded have finished; the others are unknown."
+}
+
+func ranks(list []trace.Rank) string { return units.Numbered("rank", list) }
+
+func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+// agree picks the word for one rank or several.
+func agree(list []trace.Rank, singular, plural string) string {
+	if len(list) == 1 {
+		return singular
+	}
+	return plural
+}
+
+func (d *diagnosis) be(list []trace.Rank) string {
+	if d.s.Live {
+		return agree(list, "is", "are")
+	}
+	return agree(list, "was", "were")
+}
+
+func (d *diagnosis) circle(cycles [][]trace.Rank) string {
+	all := slices.Sorted(slices.Values(slices.Concat(cycles...)))
+	text := fmt.Sprintf("%s %s waiting for %s", ranks(all), d.be(all), agree(all, "itself", "each other"))
+	if len(cycles) > 1 {
+		text += " in " + units.Plural(len(cycles), "separate cycle")
+	}
+	return text
+}
+
+func (d *diagnosis) note(kind string, rank trace.Rank, sentences ...string) {
+	f := findings.Finding{Kind: kind, Text: strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")}
+	if rank != trace.NoRank {
+		f.Rank = &rank
+	}
+	d.s.Findings = append(d.s.Findings, f)
+}
+
+// call writes "MPI_Recv at app.c:7".
+func (j *job) call(p Place) string {
+	if p.Site == trace.NoSite {
+		return j.name(p.Region)
+	}
+	return j.name(p.Region) + " at " + j.Frames(p.Site)[0].Place()
+}
+
+// where writes "in MPI_Recv at app.c:7", or "outside MPI after" it.
+func (j *job) where(r *rank) string {
+	switch {
+	case r.State == "":
+		return "not recorded"
+	case r.State == trace.Finished:
+		return "finished"
+	case len(r.threads) == 0:
+		return "outside MPI"
+	case r.threads[0].Polling:
+		return "polling with " + j.call(r.threads[0].Place)
+	case r.threads[0].InMPI:
+		return "in " + j.call(r.threads[0].Place)
+	}
+	return "outside MPI after " + j.call(r.threads[0].Place)
+}
+
+// whereabouts writes "rank 1 is in MPI_Recv at app.c:7; ranks 2-3 are …".
+func (d *diagnosis) whereabouts(list []trace.Rank, more func([]trace.Rank) string) string {
+	var places []string
+	at := map[string][]trace.Rank{}
+	for _, id := range list {
+		place := d.where(&d.ranks[id])
+		if at[place] = append(at[place], id); len(at[place]) == 1 {
+			places = append(places, place)
+		}
+	}
+	var parts []string
+	for _, place := range places[:min(len(places), mostExamples)] {
+		part := fmt.Sprintf("%s %s %s", ranks(at[place]), d.be(at[place]), place)
+		if more != nil {
+			part += more(at[place])
+		}
+		parts = append(parts, part)
+	}
+	if len(places) > mostExamples {
+		parts = append(parts, "others "+d.be(nil)+" elsewhere")
+	}
+	return capital(strings.Join(parts, "; ")) + "."
+}
+
+func (j *job) waitedForBy(list []trace.Rank) []trace.Rank {
+	var all RankList
+	for _, id := range list {
+		for _, t := range j.ranks[id].threads {
+			all.Add(t.Waiting)
+		}
+	}
+	return all.Ranks()
+}
+
+func (d *diagnosis) describeCycles(kind string, cycles [][]trace.Rank, advice func([]trace.Rank) string) {
+	for i, cycle := range cycles[:min(len(cycles), mostExamples)] {
+		text := d.whereabouts(cycle, func(list []trace.Rank) string {
+			peers := slices.DeleteFunc(d.waitedForBy(list), func(id trace.Rank) bool {
+				_, on := slices.BinarySearch(cycle, id)
+				return !on
+			})
+			switch {
+			case len(peers) == 0:
+				return ""
+			case slices.Equal(peers, list):
+				return ", waiting for " + agree(list, "itself", "each other")
+			}
+			return ", waiting for " + ranks(peers)
+		})
+		more := ""
+		if i == mostExamples-1 && len(cycles) > mostExamples {
+			more = fmt.Sprintf("That leaves %s undescribed.", units.Plural(len(cycles)-mostExamples, "cycle"))
+		}
+		d.note(kind, cycle[0], text, advice(cycle), more)
+	}
+}
+
+func (j *job) anyThread(list []trace.Rank, test func(*rank, *thread) bool) bool {
+	return slices.ContainsFunc(list, func(id trace.Rank) bool {
+		r := &j.ranks[id]
+		return slices.ContainsFunc(r.threads, func(t *thread) bool { return test(r, t) })
+	})
+}
+
+func (d *diagnosis) deadlocks() {
+	d.describeCycles("deadlock", d.s.Cycles, func(cycle []trace.Rank) string {
+		var advice []string
+		if !d.anyThread(cycle, func(_ *rank, t *thread) bool {
+			return t.InMPI && !slices.ContainsFunc(t.awaits, func(op trace.Operation) bool {
+				return op.Kind == trace.Sending && len(t.awaits) == 1
+			})
+		}) {
+			advice = append(advice, "A send may wait until its receive is posted, and a large one does: post the receives first, or use MPI_Sendrecv.")
+		}
+		if d.anyThread(cycle, func(r *rank, _ *thread) bool { return r.Concurrent }) {
+			advice = append(advice, "Only a thread that has never called MPI could end this.")
+		}
+		return strings.Join(advice, " ")
+	})
+}
+
+func (d *diagnosis) possibleDeadlocks() {
+	d.describeCycles("possible_deadlock", d.possible, func(cycle []trace.Rank) string {
+		switch {
+		case d.anyThread(cycle, func(_ *rank, t *thread) bool { return t.Polling }):
+			return "This is a deadlock unless a polling loop gives up, or has other work to finish."
+		case d.anyThread(cycle, func(r *rank, t *thread) bool { return r.Concurrent && !t.InMPI }):
+			return "This is a deadlock unless a thread that is outside MPI ends it."
+		}
+		return "This is a deadlock unless data is still moving, which the recording cannot show here."
+	})
+}
+
+func (d *diagnosis) death() {
+	first := d.s.DiedFirst
+	if first == nil {
+		return
+	}
+	r := &d.ranks[first.Rank]
+	switch first.Basis {
+	case ByAbort:
+		i := slices.IndexFunc(r.threads, func(t *thread) bool { return d.name(t.Region) == "MPI_Abort" })
+		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d called %s.", r.Rank, d.call(r.threads[i].Place)))
+	case ByExit:
+		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d was the first to exit without MPI_Finalize, %s.", r.Rank, d.where(r)))
+	case ByWatching:
+		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d died first, %s.", r.Rank, d.where(r)))
+	default:
+		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d probably died first, %s.", r.Rank, d.where(r)),
+			"The order of deaths was not seen: this is inferred from its being the one rank that was not waiting for others.",
+			"If the whole job was killed at once, it was only the slowest.")
+	}
+}
+
+// waitsForEnded names the ranks that wait for one that has finished, or that live on and wait for a dead one.
+func (d *diagnosis) waitsForEnded() []trace.Rank {
+	stuck := d.s.HeldUp
+	ended := slices.DeleteFunc(d.waitedForBy(stuck), func(id trace.Rank) bool { return d.ranks[id].State != trace.Finished })
+	if len(ended) > 0 {
+		d.note("waits_for_ended", ended[0], fmt.Sprintf("%s got through MPI_Finalize while others still needed %s.",
+			capital(ranks(ended)), agree(ended, "it", "them")), d.whereabouts(stuck, nil))
+		return stuck
+	}
+	waiters := d.ranksWhere(func(r *rank) bool { return r.live() && r.inMPI() && r.threads[0].Needs != NeedsAny })
+	ended = slices.DeleteFunc(d.waitedForBy(waiters), func(id trace.Rank) bool { return !d.ranks[id].dead() })
+	if len(ended) > 0 {
+		d.note("waits_for_ended", ended[0], fmt.Sprintf("Ranks that are still running wait for %s, which %s dead: that wait will never end.",
+			ranks(ended), agree(ended, "is", "are")))
+	}
+	return nil
+}
+
+func (d *diagnosis) messageMismatches() {
+	var first trace.Rank
+	var sentences []string
+	for id := range d.ranks {
+		for _, t := range d.ranks[id].threads {
+			// Behind a cycle, a message that does not match is more likely just early.
+			atFault := d.roles[id] == OnCycle || d.roles[id] == HeldUp && len(d.s.Cycles) == 0
+			if t.mismatch != "" && atFault && len(sentences) < mostExamples {
+				if sentences = append(sentences, t.mismatch); len(sentences) == 1 {
+					first = t.rank
+				}
+			}
+		}
+	}
+	if len(sentences) > 0 {
+		d.note("message_mismatch", first, sentences...)
+	}
+}
+
+// collectives names who is missing from the collectives in which ranks have waited for long, the largest first.
+func (d *diagnosis) collectives() {
+	var long []*gathering
+	listed := map[*gathering]bool{}
+	for id := range d.ranks {
+		for _, t := range d.ranks[id].threads {
+			if g := t.gathering; g != nil && !listed[g] && (t.For >= patience || d.roles[id] != 0) {
+				listed[g], long = true, append(long, g)
+			}
+		}
+	}
+	slices.SortStableFunc(long, func(a, b *gathering) int { return cmp.Compare(len(b.waiters), len(a.waiters)) })
+	told, before := map[*gathering]bool{}, len(d.s.Findings)
+	for _, g := range long {
+		if len(d.s.Findings)-before >= mostExamples {
+			break
+		}
+		if !told[g] && len(g.rivals)+len(g.strangers) > 0 {
+			d.mismatch(g)
+			for _, rival := range g.rivals {
+				told[rival] = true
+			}
+		}
+		if !told[g] && (g != d.finalisers || len(d.s.Findings) == 0) {
+			d.missing(g)
+		}
+	}
+}
+
+func (d *diagnosis) callOf(g *gathering) string {
+	text := d.name(g.region)
+	if len(g.waiters) > 0 && g.waiters[0].Region == g.region {
+		text = d.call(g.waiters[0].Place)
+	} else if d.finalisers != nil && g.region == d.finalisers.region {
+		text = d.call(d.finalisers.waiters[0].Place)
+	}
+	if g.root >= 0 {
+		text += fmt.Sprintf(" with root %d", g.root)
+	}
+	return text
+}
+
+func (d *diagnosis) mismatch(g *gathering) {
+	parts := []string{ranks(g.ranks) + " called " + d.callOf(g)}
+	odd := slices.Clone(g.strangers)
+	for _, rival := range g.rivals[:min(len(g.rivals), mostExamples)] {
+		parts, odd = append(parts, ranks(rival.ranks)+" called "+d.callOf(rival)), append(odd, rival.ranks[0])
+	}
+	if len(g.strangers) > 0 {
+		parts = append(parts, ranks(g.strangers)+" made another collective call in its place and went on")
+	}
+	if len(g.rivals) > mostExamples {
+		parts = append(parts, "others differ again")
+	}
+	d.note("collective_mismatch", odd[0], "The members of a communicator disagree on its next collective: "+strings.Join(parts, "; ")+".")
+}
+
+func (d *diagnosis) missing(g *gathering) {
+	var waiters []trace.Rank
+	for _, t := range g.waiters {
+		waiters = append(waiters, t.rank)
+	}
+	waiters = slices.Compact(waiters)
+	missing := g.missing.Ranks()
+	opening := fmt.Sprintf("%s %s waiting in %s", capital(ranks(waiters)), d.be(waiters), d.callOf(g))
+	if len(missing) == 0 {
+		if g.unknown > 0 {
+			d.note("missing_from_collective", trace.NoRank, fmt.Sprintf("%s. Of its members, %d cannot be named: "+
+				"they have freed the communicator, finished, or were not recorded.", opening, g.unknown))
+		}
+		return
+	}
+	elsewhere := func(list []trace.Rank) string {
+		if r := &d.ranks[list[0]]; r.inMPI() && r.threads[0].gathering != nil && g != d.finalisers &&
+			r.threads[0].gathering != d.finalisers && r.threads[0].gathering.object != g.object {
+			return ", on another communicator"
+		}
+		return ""
+	}
+	d.note("missing_from_collective", missing[0], fmt.Sprintf("%s, which %s %s not entered.", opening, ranks(missing),
+		agree(missing, "has", "have")), d.whereabouts(missing, elsewhere))
+}
+
+// slowRanks names the ranks outside MPI for which others have waited for long.
+func (d *diagnosis) slowRanks() []trace.Rank {
+	waiters := d.ranksWhere(func(r *rank) bool { return r.inMPI() && r.threads[0].For >= patience && d.roles[r.Rank] == 0 })
+	slow := slices.DeleteFunc(d.waitedForBy(waiters), func(id trace.Rank) bool {
+		r := &d.ranks[id]
+		return len(r.threads) == 0 || r.inMPI() || r.dead() && (d.s.Live || d.s.DiedFirst != nil)
+	})
+	if len(slow) == 0 {
+		return nil
+	}
+	d.note("slow_rank", slow[0], d.whereabouts(slow, func(list []trace.Rank) string {
+		var longest time.Duration
+		for _, id := range list {
+			longest = max(longest, d.ranks[id].threads[0].For)
+		}
+		if longest == 0 {
+			return ""
+		}
+		return ", for " + agree(list, "", "up to ") + units.Duration(longest)
+	}), fmt.Sprintf("Others %s waiting for %s: look at the code that follows that call.", d.be(nil), agree(slow, "it", "them")))
+	return slow
+}
+
+func (d *diagnosis) stop() {
+	switch {
+	case d.Stop == nil || len(d.inState(trace.Finished)) == len(d.ranks):
+	case d.Stop.OnHang:
+		d.note("stopped", trace.NoRank, "rankscope stopped the job with "+d.Stop.Signal+", because no rank made progress.")
+	default:
+		d.note("stopped", trace.NoRank, "The job was stopped from outside by "+d.Stop.Signal+", as by a time limit or Ctrl-C.")
+	}
+}
+
+// unseen says what is not known of ranks on other hosts and of those with no file.
+func (d *diagnosis) unseen(now time.Time) {
+	if remote := d.inState(trace.Unfinished); len(remote) > 0 {
+		var oldest time.Duration
+		for _, id := range remote {
+			r := &d.ranks[id]
+			oldest = max(oldest, min(now.Sub(r.timeOfDay(r.End)), now.Sub(r.Alive)))
+		}
+		d.note("other_hosts", remote[0],
+			fmt.Sprintf("Only the files of %s can be seen from here, so %s may be running or dead; the last sign of life is %s%s old.",
+				ranks(remote), agree(remote, "it", "they"), agree(remote, "", "up to "), units.Duration(max(oldest, time.Millisecond))),
+			fmt.Sprintf("On a network file system a position may be about %s out of date. `rankscope status` on a rank's own host sees it as it is.",
+				units.Duration(fileLag)))
+	}
+	if missing := d.inState(""); len(missing) > 0 {
+		d.note("missing_ranks", missing[0], fmt.Sprintf("There is no readable recording of %s, so a deadlock that involves %s cannot be found.",
+			ranks(missing), agree(missing, "it", "them")),
+			"A rank has none before it gets through MPI_Init, if it does not run under rankscope, or if its host cannot write to the run folder.")
+	}
+}

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/rankscope/rankscope/internal/analysis/status"
+	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// statusOptions gives text for all ranks if it is zero.
+type statusOptions struct {
+	format string
+	ranks  trace.RankSet
+}
+
+func statusCommand() *cobra.Command {
+	var o statusOptions
+	var ranks, output string
+	var watch bool
+	command := &cobra.Command{
+		Use:   "status [RUN]",
+		Short: "Show where each rank is, or was at its death, and find deadlocks",
+		Long: "Show where each rank of a running or dead job is and for whom it waits, and name a deadlock or the rank\n" +
+			"that died first. RUN is a run folder; left out, it is the newest in the working directory.",
+		Args: cobra.MaximumNArgs(1),
+		PreRunE: func(command *cobra.Command, _ []string) (err error) {
+			if command.Flags().Changed("ranks") {
+				if o.ranks, err = trace.ParseRanks(ranks); err != nil {
+					return fmt.Errorf("--ranks: %w", err)
+				}
+			}
+			if watch && (output != "" || o.format == "csv") {
+				return errors.New("--watch writes text or JSON to stdout, so it does not go with -o or --format csv")
+			}
+			return oneOf("format", o.format, formats)
+		},
+		RunE: action(func(command *cobra.Command, args []string) error {
+			out, stderr := command.OutOrStdout(), command.ErrOrStderr()
+			if watch {
+				return watchStatus(out, stderr, args, o)
+			}
+			path, err := runPath(args)
+			if err != nil {
+				return err
+			}
+			if output == "" {
+				return writeStatus(out, stderr, path, o)
+			}
+			var whole bytes.Buffer // a failure must not empty a file that is already there
+			if err := writeStatus(&whole, stderr, path, o); err != nil {
+				return err
+			}
+			return os.WriteFile(output, whole.Bytes(), 0o666)
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&o.format, "format", "text", "write in this `FORMAT`: "+strings.Join(formats, ", "))
+	flags.StringVar(&ranks, "ranks", "", "show only the ranks in a `LIST` such as 0-3,7; all are still judged")
+	flags.BoolVar(&watch, "watch", false, "refresh until the job ends, or Ctrl-C")
+	flags.StringVarP(&output, "output", "o", "", "write to `FILE` in place of stdout")
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func diagnose(path string, o statusOptions, sleep func(time.Duration)) (*status.Status, error) {
+	open := func() (trace.Run, error) { return native.Open(path) }
+	return status.Diagnose(open, o.ranks, status.Clock{Now: time.Now, Sleep: sleep})
+}
+
+func writeStatus(out, stderr io.Writer, path string, o statusOptions) error {
+	s, err := diagnose(path, o, time.Sleep)
+	if err != nil {
+		return err
+	}
+	for _, warning := range s.Warnings {
+		say(stderr, "warning: "+warning)
+	}
+	return o.write(out, s, wantsColour(out))
+}
+
+func (o statusOptions) write(out io.Writer, s *status.Status, colour bool) error {
+	switch o.format {
+	case "json":
+		return report.StatusJSON(out, s)
+	case "csv":
+		return report.StatusCSV(out, s)
+	}
+	return report.StatusText(out, s, colour)
+}
+
+// watchStatus shows the status again and again, until the job ends or the user interrupts.
+func watchStatus(out, stderr io.Writer, args []string, o statusOptions) error {
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	context.AfterFunc(interrupted, stop) // a second Ctrl-C does not wait for a slow reading
+	sleep := func(d time.Duration) {
+		select {
+		case <-interrupted.Done():
+		case <-time.After(d):
+		}
+	}
+	path, err := awaitRanks(interrupted, stderr, args, sleep)
+	var warned []string
+	for err == nil && interrupted.Err() == nil {
+		var reading time.Duration
+		var s *status.Status
+		start := time.Now()
+		if s, err = diagnose(path, o, func(d time.Duration) { sleep(d); reading -= d }); err != nil || interrupted.Err() != nil {
+			break
+		}
+		reading += time.Since(start)
+		redrawn := false
+		if redrawn, err = o.writeFrame(out, s); redrawn {
+			warned = nil
+		}
+		for _, warning := range s.Warnings {
+			if !slices.Contains(warned, warning) {
+				say(stderr, "warning: "+warning)
+			}
+		}
+		if warned = s.Warnings; !s.Live {
+			break
+		}
+		sleep(max(time.Second, 4*reading)) // a large job's file system has better things to do
+	}
+	return err
+}
+
+// writeFrame replaces what a terminal shows, and appends to anything else.
+func (o statusOptions) writeFrame(out io.Writer, s *status.Status) (redrawn bool, err error) {
+	if o.format == "json" {
+		return false, o.write(out, s, false)
+	}
+	var frame bytes.Buffer
+	fmt.Fprintf(&frame, "%s  %s\n", time.Now().Format(time.TimeOnly), report.ShellWords(s.Path))
+	_ = o.write(&frame, s, wantsColour(out)) // a buffer does not fail
+	file, isFile := out.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		_, err = fmt.Fprintln(out, frame.String())
+		return false, err
+	}
+	// The verdict must not scroll away. The last frame stays, so it is shown whole.
+	lines := slices.Collect(strings.Lines(frame.String()))
+	if _, height, err := term.GetSize(int(file.Fd())); err == nil && s.Live && height > 2 && len(lines) >= height {
+		lines = append(lines[:height-2], "…\n")
+	}
+	const homeAndClear = "\x1b[H\x1b[J"
+	_, err = io.WriteString(out, homeAndClear+strings.Join(lines, ""))
+	return true, err
+}
+
+// awaitRanks waits for as long as a job is starting. A run that is not there yet gets a few seconds to appear,
+// as after `rankscope run … &`.
+func awaitRanks(interrupted context.Context, stderr io.Writer, args []string, sleep func(time.Duration)) (string, error) {
+	deadline, told := time.Now().Add(5*time.Second), false
+	for ; interrupted.Err() == nil; sleep(100 * time.Millisecond) {
+		path, err := runPath(args)
+		if err == nil && native.Starting(path) {
+			if !told {
+				say(stderr, "waiting for the first rank to get through MPI_Init; Ctrl-C ends this")
+			}
+			deadline, told = time.Now().Add(time.Second), true
+			continue
+		}
+		if err == nil {
+			_, err = native.Open(path)
+		}
+		if err == nil || time.Now().After(deadline) {
+			return path, err
+		}
+	}
+	return "", nil
+}
