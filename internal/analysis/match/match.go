@@ -53,7 +53,7 @@ func Count(ctx context.Context, run trace.Run) (*Summary, error) {
 }
 
 // Join is Count that also hands out what it joins. It calls newVisitor once for each of its goroutines, from the
-// caller's, so visitors can keep partial results without locks.
+// caller's, so visitors can keep partial results without locks. After an error, what they were given is of no use.
 func Join(ctx context.Context, run trace.Run, options Options, newVisitor func() Visitor) (*Summary, error) {
 	d := run.Definitions()
 	if !d.Traced {

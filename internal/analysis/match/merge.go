@@ -26,8 +26,8 @@ type merger struct {
 func (t *table) drain(ctx context.Context, partition, fanIn int) *merger {
 	runs := t.partitions[partition]
 	t.partitions[partition] = nil
-	writer := runWriter{store: t.store}
 	for len(runs) > fanIn && ctx.Err() == nil {
+		writer := runWriter{store: t.store}
 		n := min(fanIn, len(runs)-fanIn+1)
 		for m := t.merge(ctx, runs[:n]); m.head != nil; m.advance() {
 			writer.write(&m.head.record)
@@ -62,7 +62,7 @@ func (m *merger) advance() {
 }
 
 // within reports whether the next record is of the same channel or instance as a key.
-func (m *merger) within(group *key) bool { return m.head != nil && m.head.key.compareGroup(group) == 0 }
+func (m *merger) within(group *key) bool { return m.head != nil && m.head.key.sameGroup(group) }
 
 func (m *merger) setHead() {
 	m.head = nil
@@ -72,7 +72,7 @@ func (m *merger) setHead() {
 }
 
 func (m *merger) read(c *cursor) bool {
-	if len(c.data) == 0 {
+	if len(c.data) <= slack {
 		if len(c.rest) == 0 {
 			return false
 		}

@@ -182,7 +182,7 @@ func (r *resolver) emitUnposted(op *record) {
 	switch {
 	case r.own.horizon.before(op.at): // it began in the gap, and will not be matched
 	case pausesBefore > 0:
-		op.at.time = r.pauses[pausesBefore-1].time // its serial, which is higher or another thread's, keeps it unique
+		op.at.time = r.pauses[pausesBefore-1].time
 		r.own.paused = earlier(r.own.paused, op.at)
 	default: // it may have begun at any time
 		r.own.noteHole(hole{envelope{op.object, op.peer, op.tag}, outset})

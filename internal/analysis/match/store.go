@@ -95,20 +95,21 @@ type sortedRun []block
 type runWriter struct {
 	store *store
 	run   sortedRun
-	data  []byte
 	last  words
+	used  int
+	data  [blockSize]byte
 }
 
 func (w *runWriter) write(r *record) {
-	if w.data = w.last.encode(w.data, r); len(w.data) > blockSize-maxEncoded {
+	if w.used += w.last.encode((*[maxEncoded]byte)(w.data[w.used:]), r); w.used > blockSize-maxEncoded {
 		w.endBlock()
 	}
 }
 
 func (w *runWriter) endBlock() {
-	if len(w.data) > 0 {
-		w.run = append(w.run, w.store.put(w.data))
-		w.data = w.data[:0]
+	if w.used > 0 {
+		w.run = append(w.run, w.store.put(w.data[:w.used+slack]))
+		w.used = 0
 	}
 }
 

@@ -1,0 +1,88 @@
+package match
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// words is a record as it is stored: a mask of the words that differ from those of the record before, and then the
+// differences. A difference has its length in its low three bits, so that it moves with one load or store. A varint's
+// loop is slower, as the lengths of durations cannot be predicted.
+type words [18]int64
+
+const (
+	maskSize   = 3
+	wide       = 7 // in place of a length: all eight bytes follow
+	slack      = 8 // loads and stores may reach so far past a record
+	maxEncoded = maskSize + 9*len(words{}) + slack
+)
+
+func (r *record) pack(w *words) {
+	w[0], w[1] = int64(r.at.time), r.at.serial
+	w[2], w[3] = int64(r.Post.Leave-r.Post.Enter), int64(r.Done.Enter-r.Post.Enter)
+	w[4], w[5], w[6] = int64(r.Done.Leave-r.Done.Enter), r.Bytes, r.number
+	w[7], w[8], w[9] = int64(r.Post.Enter-r.at.time), r.received, int64(r.request)
+	w[10], w[11] = int64(pair(int32(r.Post.Region), int32(r.Post.Site))), int64(pair(int32(r.Done.Region), int32(r.Done.Site)))
+	w[12], w[13] = int64(pair(r.Post.Thread, r.Done.Thread)), int64(r.object)
+	w[14], w[15], w[16] = int64(pair(r.size, int32(r.Rank))), int64(r.peer), int64(r.tag)
+	w[17] = int64(r.Flags)<<16 | int64(r.kind)<<8 | int64(r.Seen)
+}
+
+func (r *record) unpack(w *words) {
+	r.at = moment{trace.Time(w[0]), w[1]}
+	r.Post.Enter = r.at.time + trace.Time(w[7])
+	r.Post.Leave, r.Done.Enter = r.Post.Enter+trace.Time(w[2]), r.Post.Enter+trace.Time(w[3])
+	r.Done.Leave = r.Done.Enter + trace.Time(w[4])
+	r.Bytes, r.number, r.received, r.request = w[5], w[6], w[8], trace.RequestID(w[9])
+	r.Post.Region, r.Post.Site = trace.RegionID(w[10]>>32), trace.SiteID(w[10])
+	r.Done.Region, r.Done.Site = trace.RegionID(w[11]>>32), trace.SiteID(w[11])
+	r.Post.Thread, r.Done.Thread = unpair(w[12])
+	r.object, r.size, r.Rank = trace.ObjectID(w[13]), int32(w[14]>>32), trace.Rank(w[14])
+	r.peer, r.tag = trace.Rank(w[15]), int32(w[16])
+	r.Flags, r.kind, r.Seen = trace.Flags(w[17]>>16), trace.Kind(w[17]>>8), Seen(w[17])
+}
+
+// encode writes a record, makes it the last, and returns its length.
+func (last *words) encode(data *[maxEncoded]byte, r *record) int {
+	var next words
+	r.pack(&next)
+	mask, n := uint32(0), maskSize
+	for i := range next {
+		difference := next[i] - last[i]
+		if difference == 0 {
+			continue
+		}
+		mask, last[i] = mask|1<<i, next[i]
+		folded := uint64(difference<<1 ^ difference>>63) // small if the difference is, of either sign
+		if more := (bits.Len64(folded) + 2) >> 3; more < wide {
+			binary.LittleEndian.PutUint64(data[n:], folded<<3|uint64(more))
+			n += 1 + more
+		} else {
+			data[n] = wide
+			binary.LittleEndian.PutUint64(data[n+1:], folded)
+			n += 9
+		}
+	}
+	data[0], data[1], data[2] = byte(mask), byte(mask>>8), byte(mask>>16)
+	return n
+}
+
+// decode reads what encode wrote, and returns the rest.
+func (last *words) decode(data []byte, r *record) []byte {
+	n := maskSize
+	for mask := binary.LittleEndian.Uint32(data) & (1<<(8*maskSize) - 1); mask != 0; mask &= mask - 1 {
+		folded := binary.LittleEndian.Uint64(data[n:])
+		if more := folded & 7; more < wide {
+			folded = folded & (256<<(8*more) - 1) >> 3
+			n += 1 + int(more)
+		} else {
+			folded = binary.LittleEndian.Uint64(data[n+1:])
+			n += 9
+		}
+		last[bits.TrailingZeros32(mask)] += int64(folded>>1) ^ -int64(folded&1)
+	}
+	r.unpack(last)
+	return data[n:]
+}
