@@ -14,17 +14,21 @@ import (
 // good, and what is unknown is null.
 type (
 	document struct {
-		Schema       int                `json:"schema"`
-		Command      []string           `json:"command"`
-		Hosts        []string           `json:"hosts"`
-		Library      string             `json:"mpi_library"`
-		Ranks        int                `json:"ranks"`
-		Complete     bool               `json:"complete"`
-		Missing      []trace.Rank       `json:"missing_ranks"`
-		Unfinished   []trace.Rank       `json:"unfinished_ranks"`
-		Duration     time.Duration      `json:"duration_ns"`
-		MPIShare     float64            `json:"mpi_share"`
-		Efficiency   *efficiencyJSON    `json:"efficiency"`
+		Schema     int             `json:"schema"`
+		Command    []string        `json:"command"`
+		Hosts      []string        `json:"hosts"`
+		Library    string          `json:"mpi_library"`
+		Ranks      int             `json:"ranks"`
+		Complete   bool            `json:"complete"`
+		Missing    []trace.Rank    `json:"missing_ranks"`
+		Unfinished []trace.Rank    `json:"unfinished_ranks"`
+		Duration   time.Duration   `json:"duration_ns"`
+		MPIShare   *float64        `json:"mpi_share"`
+		Range      *rangeJSON      `json:"range"`
+		Trace      *traceJSON      `json:"trace"`
+		Damage     []string        `json:"damage"`
+		Efficiency *efficiencyJSON `json:"efficiency"`
+		matchingJSON
 		Findings     []findings.Finding `json:"findings"`
 		Warnings     []string           `json:"warnings"`
 		Functions    []functionJSON     `json:"functions"`
@@ -90,11 +94,12 @@ type (
 		Calls       int64          `json:"calls"`
 		Sent        int64          `json:"bytes_sent"`
 		Received    int64          `json:"bytes_received"`
-		Untimed     int64          `json:"untimed_polls"`
+		Untimed     *int64         `json:"untimed_polls"`
 		CPUs        []int          `json:"cpus"`
 		CPUTime     *time.Duration `json:"cpu_time_ns"`
 		Preemptions *int64         `json:"preemptions"`
 		Runqueue    *time.Duration `json:"runqueue_ns"`
+		Clock       clockJSON      `json:"clock"`
 	}
 )
 
@@ -109,19 +114,22 @@ func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 		return f
 	}
 	d := document{
-		Schema:     1,
-		Command:    p.Command,
-		Hosts:      hostsOf(p),
-		Library:    p.Ranks[0].Library,
-		Ranks:      p.Definitions.Ranks,
-		Complete:   p.Complete(),
-		Missing:    neverNull(p.Missing),
-		Unfinished: neverNull(p.RanksWhere(func(r profile.Rank) bool { return r.State != trace.Finished })),
-		Duration:   p.Duration,
-		MPIShare:   profile.Share(p.MPITime, p.RankTime),
-		Findings:   neverNull(found),
-		Warnings:   neverNull(p.Warnings),
-		Functions:  each(p.Functions, function),
+		Schema:       1,
+		Command:      p.Command,
+		Hosts:        hostsOf(p),
+		Library:      p.Ranks[0].Library,
+		Ranks:        p.Definitions.Ranks,
+		Complete:     p.Complete(),
+		Missing:      neverNull(p.Missing),
+		Unfinished:   neverNull(p.RanksWhere(func(r profile.Rank) bool { return r.State != trace.Finished })),
+		Duration:     p.Duration,
+		matchingJSON: matchingToJSON(p.Matching),
+		Range:        rangeToJSON(p),
+		Trace:        traceToJSON(p),
+		Damage:       neverNull(p.Trace.Damage),
+		Findings:     neverNull(found),
+		Warnings:     neverNull(p.Warnings),
+		Functions:    each(p.Functions, function),
 		Sites: each(p.Sites, func(r profile.Row) siteJSON {
 			frames := each(p.Frames(r.Site), frameToJSON)
 			return siteJSON{function(r), frames[0], frames[1:]}
@@ -132,6 +140,9 @@ func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 			return sizeJSON{p.Regions[s.Region].Name, directions[s.Direction], least, most, s.Count, s.Bytes}
 		}),
 		RankProfiles: each(p.Ranks, rankToJSON),
+	}
+	if p.RankTime > 0 || p.Range == nil {
+		d.MPIShare = new(profile.Share(p.MPITime, p.RankTime))
 	}
 	if e := p.Efficiency; e != nil {
 		d.Efficiency = &efficiencyJSON{e.Parallel, e.LoadBalance, e.Communication}
@@ -149,7 +160,10 @@ func frameToJSON(f trace.Frame) frameJSON {
 func rankToJSON(r profile.Rank) rankJSON {
 	j := rankJSON{Rank: r.Rank, Host: r.Host, State: r.State, Threads: r.Threads, Duration: r.Span, Paused: r.Paused,
 		Work: r.Work(), MPITime: r.InMPI + r.Lifecycle, Calls: r.Calls, Sent: r.Sent, Received: r.Received,
-		Untimed: r.Gaps.UntimedPolls}
+		Clock: clockToJSON(r.Clock)}
+	if !r.Clipped || r.Gaps.UntimedPolls == 0 {
+		j.Untimed = &r.Gaps.UntimedPolls
+	}
 	if u := r.Usage; u != nil {
 		j.CPUs, j.CPUTime, j.Preemptions, j.Runqueue = u.CPUs, &u.CPU, &u.Preemptions, u.Runqueue
 	}

@@ -29,13 +29,23 @@ func Text(w io.Writer, p *profile.Profile, found []findings.Finding, o Options) 
 	s := screen{bufio.NewWriter(w), p, style{o.Colour}}
 	if o.By == "" {
 		s.overview()
+		s.matching()
 		s.top()
 		s.findings(found)
-		fmt.Fprintf(s, "\nMore, by %s: rankscope report %s --by site\n", strings.Join(Views, ", "), ShellWords(p.Path))
+		fmt.Fprintf(s, "\nMore, by %s: %s --by site\n", strings.Join(Views, ", "), Command(p))
 	} else {
 		s.view(o)
+		if p.Matching != nil {
+			fmt.Fprintln(s)
+			s.matching()
+		}
 	}
 	return s.Flush()
+}
+
+// Command writes the command that shows the first screen of a profile's run and range.
+func Command(p *profile.Profile) string {
+	return "rankscope report " + ShellWords(p.Path) + rangeFlags(p.Range)
 }
 
 type screen struct {
@@ -44,9 +54,32 @@ type screen struct {
 	style style
 }
 
+const labelWidth = 12
+
 func (s screen) fact(label, text string) {
-	const labelWidth = 12
 	fmt.Fprintf(s, "%s%s\n", s.style.heading(fmt.Sprintf("%-*s", labelWidth, label)), shorten(text, screenWidth-labelWidth))
+}
+
+// longFact takes further lines where fact would shorten.
+func (s screen) longFact(label, text string) {
+	for _, line := range wrap(text, screenWidth-labelWidth) {
+		s.fact(label, line)
+		label = ""
+	}
+}
+
+// wrap breaks a text into lines of a width, and makes it printable.
+func wrap(text string, most int) []string {
+	var lines []string
+	for word := range strings.FieldsSeq(Printable(text)) {
+		word = shorten(word, most)
+		if last := len(lines) - 1; last >= 0 && width(lines[last])+1+width(word) <= most {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
 }
 
 func (s screen) overview() {
@@ -61,9 +94,17 @@ func (s screen) overview() {
 	}
 	s.fact("Ranks", s.ranks())
 	s.fact("MPI", Printable(p.Ranks[0].Library))
-	s.fact("Run time", s.runTime())
+	if p.Subject() == "range" {
+		s.longFact("Range", s.rangeTime())
+	} else {
+		s.fact("Run time", s.runTime())
+	}
+	s.traceFacts()
 	if p.Unseen > time.Second && profile.Share(p.Unseen, p.Duration) > 0.05 {
 		s.fact("Not shown", fmt.Sprintf("up to %s more, after some ranks' last recorded call: see the findings", units.Duration(p.Unseen)))
+	}
+	if p.Empty() {
+		return
 	}
 	s.fact("In MPI", fmt.Sprintf("%s of the time (%s starting and ending MPI, %s in other calls)",
 		units.Percent(profile.Share(p.MPITime, p.RankTime)), units.Percent(profile.Share(p.LifecycleTime, p.RankTime)),
@@ -80,7 +121,7 @@ func (s screen) efficiency() string {
 		units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Communication))
 	if len(s.p.Ranks) < s.p.Definitions.Ranks {
 		return text + ", among these ranks"
-	} else if !s.p.Complete() {
+	} else if s.p.FallsShort() {
 		return text + ", up to the last call"
 	}
 	return text
@@ -112,15 +153,19 @@ func (s screen) ranks() string {
 	return fmt.Sprintf("%s on %s (%s)", text, units.Plural(len(hosts), "host"), names)
 }
 
-func (s screen) runTime() string {
-	p := s.p
-	text := units.Duration(p.Duration)
-	if paused := p.MeanPaused(); paused > 0 {
+func (s screen) caveats() (text string) {
+	if paused := s.p.MeanPaused(); paused > 0 {
 		text += fmt.Sprintf(", %s of it paused", units.Duration(paused))
 	}
-	if !p.Complete() {
+	if s.p.FallsShort() {
 		text += ", INCOMPLETE"
 	}
+	return text
+}
+
+func (s screen) runTime() string {
+	p := s.p
+	text := units.Duration(p.Duration) + s.caveats()
 	if p.Ending == nil {
 		return text
 	}
@@ -138,6 +183,9 @@ func (s screen) runTime() string {
 func (s screen) top() {
 	const functions, sites, collectives = 8, 6, 4
 	fmt.Fprintln(s)
+	if s.noCalls() {
+		return
+	}
 	functionTable(s.p).writeText(s, s.style, functions)
 	s.estimates()
 	s.waits("function", collectives)
@@ -145,13 +193,26 @@ func (s screen) top() {
 	siteTable(s.p, false).writeText(s, s.style, sites)
 }
 
+// noCalls says so, in place of an empty table.
+func (s screen) noCalls() bool {
+	none := s.p.Range != nil && len(s.p.Functions) == 0
+	if none {
+		fmt.Fprintln(s, "The trace has no call in this range.")
+	}
+	return none
+}
+
 func (s screen) estimates() {
 	var untimed int64
+	upTo, exact := "", "; counts are exact"
 	for _, rank := range s.p.Ranks {
 		untimed += rank.Gaps.UntimedPolls
+		if rank.Clipped {
+			upTo, exact = "up to ", ""
+		}
 	}
 	if untimed > 0 {
-		fmt.Fprintf(s, "The time of %s in tight loops is estimated from a sample; counts are exact.\n", units.Plural(untimed, "empty poll"))
+		fmt.Fprintf(s, "The time of %s%s in tight loops is estimated from a sample%s.\n", upTo, units.Plural(untimed, "empty poll"), exact)
 	}
 }
 
@@ -169,17 +230,11 @@ func (s screen) findings(found []findings.Finding) {
 	}
 	fmt.Fprintf(s, "\n%s\n", s.style.heading("Findings"))
 	for i, finding := range found {
-		line := fmt.Sprintf("%d.", i+1)
-		for word := range strings.FieldsSeq(Printable(finding.Text)) {
-			const indent = "  "
-			word = shorten(word, screenWidth-len(indent)-1)
-			if width(line)+1+width(word) > screenWidth {
-				fmt.Fprintln(s, line)
-				line = indent
-			}
-			line += " " + word
+		label := fmt.Sprintf("%d. ", i+1)
+		for _, line := range wrap(finding.Text, screenWidth-len(label)) {
+			fmt.Fprintln(s, label+line)
+			label = strings.Repeat(" ", len(label))
 		}
-		fmt.Fprintln(s, line)
 	}
 }
 
@@ -187,6 +242,8 @@ func (s screen) view(o Options) {
 	p := s.p
 	t, rest := view(p, o.By), "more"
 	switch {
+	case (o.By == "function" || o.By == "site") && s.noCalls():
+		return
 	case o.By == "pair" && len(p.Messages) == 0:
 		fmt.Fprintln(s, "No point-to-point messages were sent.")
 		return

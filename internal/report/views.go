@@ -63,7 +63,7 @@ func nameColumn(p *profile.Profile, title string) rowColumn {
 func shareColumn(p *profile.Profile) rowColumn {
 	whole := p.RankTime - p.MPITime
 	for _, rank := range p.Ranks {
-		whole += rank.Time
+		whole += rank.AllInMPI
 	}
 	return rowColumn{title: "Share", value: func(r profile.Row) cell { return share(profile.Share(r.Time, whole)) }}
 }

@@ -14,9 +14,13 @@ func missingRanks(p *profile.Profile) []Finding {
 	if len(p.Missing) == 0 {
 		return nil
 	}
+	lacking := "recording"
+	if p.Range != nil {
+		lacking = "trace"
+	}
 	return finding("missing_ranks", p.Missing[0],
-		fmt.Sprintf("There is no recording of %s, so all figures cover only %d of the job's %d ranks.",
-			units.Numbered("rank", p.Missing), len(p.Ranks), p.Definitions.Ranks),
+		fmt.Sprintf("There is no %s of %s, so all figures cover only %d of the job's %d ranks.",
+			lacking, units.Numbered("rank", p.Missing), len(p.Ranks), p.Definitions.Ranks),
 		"Check that every rank starts under rankscope, and that every host can write to the run folder.")
 }
 
@@ -112,6 +116,15 @@ func unfinishedRanks(p *profile.Profile) []Finding {
 	if len(groups) > mostGroups {
 		sentences = append(sentences, "`--by rank --format csv` shows where the others were.")
 	}
-	sentences = append(sentences, "The figures hold every call up to there; one that never returned is counted without its time.")
-	return finding("unfinished_ranks", groups[0].ranks[0], sentences...)
+	return finding("unfinished_ranks", groups[0].ranks[0], append(sentences, whatUnfinishedRanksShow(p))...)
+}
+
+func whatUnfinishedRanksShow(p *profile.Profile) string {
+	switch {
+	case p.Range == nil:
+		return "The figures hold every call up to there; one that never returned is counted without its time."
+	case slices.ContainsFunc(p.Ranks, func(r profile.Rank) bool { return r.State != trace.Finished && r.BreaksOff }):
+		return "A call that never returned is counted without its time."
+	}
+	return "That was after this range."
 }

@@ -28,7 +28,7 @@ func Find(p *profile.Profile) []Finding {
 	if len(causes) == 0 {
 		causes = timeInMPI(p)
 	}
-	return slices.Concat(missingRanks(p), unfinishedRanks(p), causes)
+	return slices.Concat(missingRanks(p), unfinishedRanks(p), unmatchedMessages(p), unmatchedCollectives(p), causes)
 }
 
 func finding(kind string, rank trace.Rank, sentences ...string) []Finding {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/mpi"
+	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
 )
 
@@ -24,8 +25,8 @@ func loadImbalance(p *profile.Profile) []Finding {
 		fmt.Sprintf("Load imbalance: rank %d has the most work, %s outside MPI against a mean of %s.",
 			e.Busiest, units.Duration(e.MaxWork), units.Duration(e.MeanWork)),
 		whereOthersWait(p, excess),
-		fmt.Sprintf("Move work off rank %d: an even split would save up to %s (an estimate), %s of the run.",
-			e.Busiest, units.Duration(excess), units.Percent(profile.Share(excess, p.Duration-p.MeanPaused()))))
+		fmt.Sprintf("Move work off rank %d: an even split would save up to %s (an estimate), %s of the %s.",
+			e.Busiest, units.Duration(excess), units.Percent(profile.Share(excess, p.Duration-p.MeanPaused())), p.Subject()))
 }
 
 // whereOthersWait names the site that the busiest rank gets through quickest, if that explains much of its excess.
@@ -127,7 +128,7 @@ func timeInMPI(p *profile.Profile) []Finding {
 	}
 	i := slices.IndexFunc(p.Sites, func(site profile.Row) bool {
 		function, _ := mpi.Lookup(p.Regions[site.Region].Name)
-		return function.Class != mpi.Lifecycle
+		return p.Regions[site.Region].Paradigm == trace.MPI && function.Class != mpi.Lifecycle
 	})
 	if i < 0 {
 		return nil
@@ -142,7 +143,7 @@ func timeInMPI(p *profile.Profile) []Finding {
 		advice += " A run with --sync tells which."
 	}
 	return finding("time_in_mpi", top.MaxRank,
-		fmt.Sprintf("Much time in MPI: even the rank with the most work spends %s of the run there. The most goes to %s, %s on an average rank.",
-			units.Percent(1-e.Communication), describe(p, top.Key), units.Duration(top.Mean)),
+		fmt.Sprintf("Much time in MPI: even the rank with the most work spends %s of the %s there. The most goes to %s, %s on an average rank.",
+			units.Percent(1-e.Communication), p.Subject(), describe(p, top.Key), units.Duration(top.Mean)),
 		advice)
 }

@@ -11,21 +11,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rankscope/rankscope/internal/analysis/totals"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
 // batchSize is how many ranks' readings are held at once.
 const batchSize = 256
 
-// Compute profiles the chosen ranks of a run. Ranks are read in parallel and added in order, so the
-// result does not depend on the number of cores.
-func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
-	d := run.Definitions()
-	s := sums{
-		Profile:   &Profile{Definitions: d},
-		functions: rows{}, sites: rows{}, sizes: map[Size]Size{}, hosts: map[string]span{},
-	}
-	var present []trace.Rank
+// Choose splits the chosen ranks into those that were recorded and those that were not. It fails if none was.
+func Choose(d *trace.Definitions, chosen trace.RankSet) (present, missing []trace.Rank, err error) {
 	for rank := range trace.Rank(d.Ranks) {
 		_, recorded := slices.BinarySearch(d.Recorded, rank)
 		switch {
@@ -33,18 +27,35 @@ func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
 		case recorded:
 			present = append(present, rank)
 		default:
-			s.Missing = append(s.Missing, rank)
+			missing = append(missing, rank)
 		}
 	}
+	switch {
+	case len(present) > 0:
+		return present, missing, nil
+	case len(missing) > 0:
+		return nil, nil, errors.New("none of the chosen ranks was recorded")
+	}
+	return nil, nil, fmt.Errorf("none of the chosen ranks exists: this run has ranks 0 to %d", d.Ranks-1)
+}
 
-	classes := classesOf(d.Regions)
+// fill works a profile out. Ranks are read in parallel and added in order, so the result does not depend on
+// the number of cores.
+func fill(p *Profile, chosen trace.RankSet, read func(trace.Rank) (*totals.Reading, error)) (*Profile, error) {
+	present, missing, err := Choose(p.Definitions, chosen)
+	if err != nil {
+		return nil, err
+	}
+	p.Missing = missing
+	s := sums{Profile: p, functions: rows{}, sites: rows{}, sizes: map[Size]Size{}, clocks: map[clockKey]span{}}
+	classes := classesOf(p.Regions)
 	var failures []error
 	for batch := range slices.Chunk(present, batchSize) {
 		readings := make([]reading, len(batch))
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))
 		for i, rank := range batch {
-			group.Go(func() error { readings[i] = readRank(run, rank, classes); return nil })
+			group.Go(func() error { readings[i] = readRank(read, rank, classes); return nil })
 		}
 		_ = group.Wait() // each reading has its own error
 		for _, r := range readings {
@@ -56,14 +67,8 @@ func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
 			}
 		}
 	}
-	switch {
-	case len(s.Ranks) > 0:
-	case len(failures) > 0:
+	if len(s.Ranks) == 0 {
 		return nil, failures[0]
-	case len(s.Missing) > 0:
-		return nil, errors.New("none of the chosen ranks was recorded")
-	default:
-		return nil, fmt.Errorf("none of the chosen ranks exists: this run has ranks 0 to %d", d.Ranks-1)
 	}
 	s.finish()
 	s.Warnings = warnings(s.Profile, failures)
@@ -72,12 +77,18 @@ func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
 
 type span struct{ begin, end trace.Time }
 
+// clockKey tells apart the times that cannot be compared: those of each host whose clock was not measured.
+type clockKey struct {
+	unmeasured bool
+	host       string
+}
+
 // sums is a profile in the making.
 type sums struct {
 	*Profile
 	functions, sites rows
 	sizes            map[Size]Size // by a Size with no totals
-	hosts            map[string]span
+	clocks           map[clockKey]span
 }
 
 func (s *sums) add(r reading) {
@@ -100,25 +111,60 @@ func (s *sums) add(r reading) {
 	for _, m := range r.process.Messages {
 		s.Messages = append(s.Messages, Pair{r.Rank.Rank, m})
 	}
-	host := span{r.process.Begin, r.process.End}
-	if others, seen := s.hosts[r.Host]; seen {
-		host = span{min(host.begin, others.begin), max(host.end, others.end)}
-	}
-	s.hosts[r.Host] = host
-	if until := s.LivedUntil(r.State); !until.IsZero() {
-		s.Unseen = max(s.Unseen, until.Sub(r.process.Origin.Add(r.Span)))
-	}
+	s.addSpan(r.process)
+	s.noteEnd(&r)
+	s.Trace.Add(r.process.Whole, r.process.StreamDamage...)
+	s.SharedPolls += r.process.SharedPolls
 	s.RankTime += r.Span - r.Paused
 	s.MPITime += r.InMPI + r.Lifecycle
 	s.LifecycleTime += r.Lifecycle
 	s.Ranks = append(s.Ranks, r.Rank)
 }
 
+func (s *sums) addSpan(p *totals.Reading) {
+	s.End = max(s.End, p.Whole.End)
+	if p.Clipped && p.Begin == p.End {
+		return // it lies outside the range
+	}
+	var key clockKey
+	if p.Clock.Method == trace.TimeOfDay {
+		key = clockKey{true, p.Host}
+	}
+	all := span{p.Begin, p.End}
+	if others, seen := s.clocks[key]; seen {
+		all = span{min(all.begin, others.begin), max(all.end, others.end)}
+	}
+	s.clocks[key] = all
+}
+
+// noteEnd works out whether a rank went on after what is shown of it, and for how long at most.
+func (s *sums) noteEnd(r *reading) {
+	p, within := r.process, trace.Whole
+	if s.Range != nil {
+		within = *s.Range
+		if p.Trace.Stopped != "" && p.Trace.StoppedAt < min(within.Until, p.Whole.End) && within.From < p.Whole.End {
+			r.BreaksOff = true
+			return
+		}
+	}
+	if r.State == trace.Finished || p.Whole.End >= within.Until {
+		return
+	}
+	r.BreaksOff = true
+	if until := s.LivedUntil(r.State); !until.IsZero() {
+		unseen := until.Sub(p.Origin.Add(r.Span))
+		if s.Range != nil {
+			unseen = min(unseen, within.Until.Sub(p.End))
+		}
+		s.Unseen = max(s.Unseen, unseen)
+	}
+}
+
 func (s *sums) finish() {
 	slices.Sort(s.Missing)
-	// Hosts' clocks cannot be compared, so the run is as long as it was on the host that saw most of it.
-	for _, host := range s.hosts {
-		s.Duration = max(s.Duration, host.end.Sub(host.begin))
+	// The run is as long as it was by the clock that saw most of it.
+	for _, all := range s.clocks {
+		s.Duration = max(s.Duration, all.end.Sub(all.begin))
 	}
 	s.Efficiency, s.NoEfficiency = efficiencyOf(s.Profile)
 	s.Functions, s.Sites = s.functions.sorted(s.Ranks), s.sites.sorted(s.Ranks)

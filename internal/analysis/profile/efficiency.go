@@ -31,7 +31,7 @@ func efficiencyOf(p *Profile) (*Efficiency, string) {
 			return nil, "calls that were not counted would pass for work"
 		case rank.Overlapping:
 			return nil, "several threads call MPI at once, so time in MPI need not be time lost"
-		case rank.State != trace.Finished && Share(rank.Window(), e.Window) < 1-tolerance:
+		case rank.BreaksOff && Share(rank.Window(), e.Window) < 1-tolerance:
 			return nil, "some ranks' recordings end well before the others'"
 		}
 	}
@@ -39,7 +39,9 @@ func efficiencyOf(p *Profile) (*Efficiency, string) {
 	case float64(len(p.Missing)) > tolerance*float64(len(p.Ranks)):
 		return nil, "too many ranks are missing"
 	case Share(p.Unseen, e.Window) > tolerance:
-		return nil, "too much of the run came after the last recorded call"
+		return nil, "too much of the " + p.Subject() + " came after the last recorded call"
+	case e.Window == 0 && p.Range != nil:
+		return nil, "no time was recorded between starting and ending MPI"
 	case e.MaxWork == 0:
 		return nil, "no time was recorded outside MPI"
 	}

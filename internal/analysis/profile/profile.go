@@ -2,19 +2,23 @@
 package profile
 
 import (
+	"slices"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
 // Profile is where a run's time and bytes went. Its lists are sorted largest first, except Ranks.
 type Profile struct {
 	*trace.Definitions
+	Range *trace.Range // nil for the recorder's totals; else the figures come from the events in it
 
 	Ranks   []Rank       // those that were chosen and could be read, ascending
 	Missing []trace.Rank // those that were chosen and could not
 
-	Duration time.Duration // from the first event to the last
+	Duration time.Duration // from the first event to the last, in the range
+	End      trace.Time    // of the last event, whatever the range
 	// RankTime is the recorded time of all ranks together, and MPITime and LifecycleTime are parts of it.
 	RankTime, MPITime, LifecycleTime time.Duration
 	// Unseen is the longest that an unfinished rank may have lived on after its last event; 0 if unknown.
@@ -28,17 +32,40 @@ type Profile struct {
 	Sizes     []Size
 	Messages  []Pair
 
+	// SharedPolls counts the empty polls that are an estimate, being a share of a loop that crosses the range's bounds.
+	SharedPolls int64
+
+	Matching *match.Summary // nil unless it was added
+	Trace    TraceWarnings
 	Warnings []string
 }
 
-// Complete reports whether every rank finished and nothing was lost.
+// Complete reports whether every rank finished and nothing was lost, from the totals or from the trace.
 func (p *Profile) Complete() bool {
-	for _, rank := range p.Ranks {
-		if rank.State != trace.Finished || rank.Gaps.Lost {
-			return false
-		}
+	unfinished := slices.ContainsFunc(p.Ranks, func(r Rank) bool { return r.State != trace.Finished })
+	return !unfinished && !p.FallsShort() && len(p.Trace.Stops) == 0 && !p.LostEvents()
+}
+
+// LostEvents reports whether some of the trace is known to be unreadable.
+func (p *Profile) LostEvents() bool {
+	return len(p.Trace.Lost) > 0 || p.Matching != nil && len(p.Matching.Warnings) > 0
+}
+
+// FallsShort reports whether the figures lack something. A fault of the trace does not touch the recorder's
+// totals, and what happens after a range does not touch that range.
+func (p *Profile) FallsShort() bool {
+	return len(p.Missing) > 0 || slices.ContainsFunc(p.Ranks, func(r Rank) bool { return r.BreaksOff || r.Gaps.Lost })
+}
+
+// Empty reports whether nothing was recorded in the range.
+func (p *Profile) Empty() bool { return p.Range != nil && p.Duration == 0 && len(p.Functions) == 0 }
+
+// Subject is what the figures are about: "run" or "range".
+func (p *Profile) Subject() string {
+	if p.Range != nil && *p.Range != trace.Whole {
+		return "range"
 	}
-	return len(p.Missing) == 0
+	return "run"
 }
 
 // LivedUntil returns the latest time at which an unfinished rank may have been alive, or zero if that is unknown.
@@ -123,13 +150,20 @@ type Rank struct {
 	Usage   *trace.Usage
 	Sync    trace.Sync
 	Gaps    trace.Gaps
+	Clock   trace.Clock
+	Extent  *trace.Extent // nil if it was not traced
 	Threads int
 	Totals  // over all threads
+
+	// Clipped says that the range leaves some of its time out. BreaksOff says that its recording, or for a
+	// range its trace, ends too soon to show all that was asked for.
+	Clipped, BreaksOff bool
 
 	Span, Paused time.Duration // Span is from its first event to its last
 	// Lifecycle is spent starting and ending MPI. InMPI is spent in all other calls: by all threads
 	// if they take turns, and else by the one that spent most.
 	Lifecycle, InMPI time.Duration
+	AllInMPI         time.Duration // in all MPI calls of all threads
 	// Overlapping is set if a thread besides the first spent much time in MPI, perhaps while others worked.
 	Overlapping bool
 

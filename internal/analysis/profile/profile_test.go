@@ -54,10 +54,10 @@ func TestThreadsNeverExceedTheirRank(t *testing.T) {
 	}
 }
 
-func TestClocksOfDifferentHostsAreNotCompared(t *testing.T) {
+func TestUnmeasuredClocksAreNotCompared(t *testing.T) {
 	late, far := tt.Process(11*s), tt.Process(5009*s)
 	late.Begin = trace.Time(2 * s)
-	far.Host, far.Begin = "node2", trace.Time(5000*s)
+	far.Host, far.Begin, far.Clock.Method = "node2", trace.Time(5000*s), trace.TimeOfDay
 	if p := compute(t, tt.Process(10*s), late, far); p.Duration != 11*s {
 		t.Error(p.Duration)
 	}

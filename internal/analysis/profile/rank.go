@@ -3,6 +3,7 @@ package profile
 import (
 	"time"
 
+	"github.com/rankscope/rankscope/internal/analysis/totals"
 	"github.com/rankscope/rankscope/internal/mpi"
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -10,7 +11,7 @@ import (
 // reading is one rank's share of the profile, worked out apart from the others'.
 type reading struct {
 	Rank
-	process *trace.Process
+	process *totals.Reading
 	sites   map[Key]Totals
 	err     error
 }
@@ -30,14 +31,15 @@ func classesOf(regions []trace.Region) []mpi.Class {
 	return classes
 }
 
-func readRank(run trace.Run, rank trace.Rank, classes []mpi.Class) reading {
-	p, err := run.Process(rank)
+func readRank(read func(trace.Rank) (*totals.Reading, error), rank trace.Rank, classes []mpi.Class) reading {
+	p, err := read(rank)
 	if err != nil {
 		return reading{Rank: Rank{Rank: rank}, err: err}
 	}
 	r := reading{process: p, sites: map[Key]Totals{}, Rank: Rank{
 		Rank: rank, State: p.State, Host: p.Host, Library: p.Library, Command: p.Command, Usage: p.Usage,
 		Sync: p.Sync, Gaps: p.Gaps, Threads: len(p.Threads), Span: p.End.Sub(p.Begin), Paused: p.Paused,
+		Clock: p.Clock, Extent: p.Trace, Clipped: p.Clipped,
 	}}
 	polls, small := map[Key]int64{}, map[Key]int64{}
 	for i, thread := range p.Threads {
@@ -51,6 +53,9 @@ func readRank(run trace.Run, rank trace.Rank, classes []mpi.Class) reading {
 				r.Lifecycle += c.Time
 			case class != 0:
 				inMPI += c.Time
+			}
+			if classes[c.Region] != 0 {
+				r.AllInMPI += c.Time
 			}
 			if isMessaging(classes[c.Region]) {
 				r.Messaging += c.Time

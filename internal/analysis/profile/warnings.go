@@ -20,15 +20,28 @@ func (p *Profile) RanksWhere(test func(Rank) bool) []trace.Rank {
 	return ranks
 }
 
+// LeftOut gives a bounded number of warnings for ranks that could not be read.
+func LeftOut(failures []error) []string {
+	lines := make([]string, len(failures))
+	for i, err := range failures {
+		lines[i] = fmt.Sprintf("a rank is left out: %v", err)
+	}
+	return atMost(lines, "rank", "left out for errors")
+}
+
+// EmptyRange is the warning for a range in which nothing was recorded, of ranks whose last event is at `end`.
+func EmptyRange(within trace.Range, end trace.Time) string {
+	if within.From >= end {
+		return fmt.Sprintf("the range begins after the last event, which is %s into the run", units.Duration(end.Sub(0)))
+	}
+	return "the trace has nothing in this range"
+}
+
 // warnings says what was not seen, and what that does to the figures.
 func warnings(p *Profile, failures []error) []string {
-	const mostFailures = 5
-	all := slices.Clone(p.Definitions.Warnings)
-	for _, err := range failures[:min(len(failures), mostFailures)] {
-		all = append(all, fmt.Sprintf("a rank is left out: %v", err))
-	}
-	if len(failures) > mostFailures {
-		all = append(all, fmt.Sprintf("%s more are left out for errors in their files", units.Plural(len(failures)-mostFailures, "rank")))
+	all := slices.Concat(p.Definitions.Warnings, LeftOut(failures), p.Trace.Lines(), p.Trace.ClockLines())
+	if p.Empty() {
+		return append(all, EmptyRange(*p.Range, p.End))
 	}
 
 	onRanks := func(text string, test func(Rank) bool) {
@@ -44,6 +57,11 @@ func warnings(p *Profile, failures []error) []string {
 		func(r Rank) bool { return r.Gaps.Stale })
 	onRanks("--sync had no effect, because not every rank of the job ran with it",
 		func(r Rank) bool { return r.Sync == trace.SyncRefused })
+
+	if p.SharedPolls > 0 {
+		all = append(all, fmt.Sprintf("the count and time of %s are an estimate: a polling loop that crosses a bound of the range "+
+			"is shared out by time", units.Plural(p.SharedPolls, "empty poll")))
+	}
 
 	var unsure time.Duration
 	doubtful := p.RanksWhere(func(r Rank) bool {
@@ -64,9 +82,13 @@ func warnings(p *Profile, failures []error) []string {
 			all = append(all, text+": "+units.Count(sum))
 		}
 	}
-	counted("receives that failed or were freed before they completed, whose bytes are not counted",
+	var scope string
+	if p.Subject() == "range" {
+		scope = ", in the whole run"
+	}
+	counted("receives that failed or were freed before they completed, whose bytes are not counted"+scope,
 		func(g trace.Gaps) int64 { return g.UnsizedReceives })
-	counted("MPI_Isendrecv receives counted at the size of their buffer, as this MPI library does not tell what arrived",
+	counted("MPI_Isendrecv receives counted at the size of their buffer, as this MPI library does not tell what arrived"+scope,
 		func(g trace.Gaps) int64 { return g.AssumedReceives })
 	counted("messages sent to another job, which are not in the rank-to-rank matrix",
 		func(g trace.Gaps) int64 { return g.ForeignMessages })

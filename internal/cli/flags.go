@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+var formats = []string{"text", "json", "csv"}
+
+func oneOf(flag, value string, choices []string) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	return fmt.Errorf("--%s takes one of %s, not %q", flag, strings.Join(choices, ", "), value)
+}
+
+func runPath(args []string) (string, error) {
+	if len(args) == 0 {
+		return native.Newest(".")
+	}
+	return args[0], nil
+}
+
+func openRun(args []string) (trace.Run, error) {
+	path, err := runPath(args)
+	if err != nil {
+		return nil, err
+	}
+	return native.Open(path)
+}
+
+// analysisFlags are the flags that analyses share. A command adds those that it takes, and calls parse before it runs.
+type analysisFlags struct {
+	ranks  trace.RankSet
+	within *trace.Range // nil without --from and --until
+	output string
+}
+
+// add gives a command --ranks and -o.
+func (a *analysisFlags) add(command *cobra.Command) {
+	command.Flags().String("ranks", "", "take only the ranks in a `LIST` such as 0-3,7")
+	command.Flags().StringVarP(&a.output, "output", "o", "", "write to `FILE` in place of stdout")
+}
+
+// addRange gives a command --from and --until.
+func addRange(command *cobra.Command) {
+	command.Flags().String("from", "", "take the trace from this `TIME` after the run's first event, such as 1.5s or 200ms")
+	command.Flags().String("until", "", "take the trace up to this `TIME`")
+}
+
+// addFormat gives a command --format.
+func addFormat(command *cobra.Command, format *string) {
+	command.Flags().StringVar(format, "format", "text", "write in this `FORMAT`: "+strings.Join(formats, ", "))
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// given returns the text of a flag, if the command has it and the user set it.
+func given(command *cobra.Command, name string) (string, bool) {
+	if !command.Flags().Changed(name) {
+		return "", false
+	}
+	return command.Flags().Lookup(name).Value.String(), true
+}
+
+func (a *analysisFlags) parse(command *cobra.Command) (err error) {
+	if text, set := given(command, "ranks"); set {
+		if a.ranks, err = trace.ParseRanks(text); err != nil {
+			return fmt.Errorf("--ranks: %w", err)
+		}
+	}
+	if text, set := given(command, "format"); set {
+		if err := oneOf("format", text, formats); err != nil {
+			return err
+		}
+	}
+	within := trace.Whole
+	bounds := [...]*trace.Time{&within.From, &within.Until}
+	for i, name := range [...]string{"from", "until"} {
+		if text, set := given(command, name); set {
+			if *bounds[i], err = parseTime(name, text); err != nil {
+				return err
+			}
+			a.within = &within
+		}
+	}
+	if within.Until <= within.From {
+		return fmt.Errorf("the range is empty: --until %v is not after --from %v", within.Until.Sub(0), within.From.Sub(0))
+	}
+	return nil
+}
+
+// parseTime also takes a space before the unit, as reports write it.
+func parseTime(flag, text string) (trace.Time, error) {
+	if number, err := strconv.ParseFloat(text, 64); err == nil && number == 0 {
+		return 0, nil
+	}
+	d, err := time.ParseDuration(strings.Replace(text, " ", "", 1))
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("--%s takes a time since the run's first event, with its unit (ns, us, ms, s, m, h), such as 1.5s, not %q", flag, text)
+	}
+	return trace.Time(d), nil
+}
+
+// write gives work the place for its results. The file of -o is not touched until there is something to put
+// in it, so a failure before that spares what it holds.
+func (a *analysisFlags) write(command *cobra.Command, work func(out io.Writer) error) error {
+	if a.output == "" {
+		return work(command.OutOrStdout())
+	}
+	out := &lateFile{path: a.output}
+	err := work(out)
+	if out.file != nil {
+		if closing := out.file.Close(); err == nil {
+			err = closing
+		}
+	}
+	return err
+}
+
+// lateFile is created by the first write.
+type lateFile struct {
+	path string
+	file *os.File
+}
+
+func (f *lateFile) Write(data []byte) (n int, err error) {
+	if f.file == nil {
+		if f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666); err != nil {
+			return 0, err
+		}
+	}
+	return f.file.Write(data)
+}
+
+// needTrace refuses a run that has only totals, and says how to get its events.
+func needTrace(d *trace.Definitions, what string) error {
+	if d.Traced {
+		return nil
+	}
+	job := "mpirun -n 4 ./app"
+	if len(d.Command) > 0 {
+		job = report.ShellWords(d.Command...)
+	}
+	return fmt.Errorf("%s needs a trace, and %s has only a profile. Record the job again with --trace, as in `rankscope run --trace -- %s`",
+		what, d.Path, job)
+}
+
+func warn(stderr io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		say(stderr, "warning: "+warning)
+	}
+}
