@@ -53,7 +53,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 	}
-	root.AddCommand(runCommand(), reportCommand(), dumpCommand(), doctorCommand(), demoCommand(), versionCommand())
+	root.AddCommand(runCommand(), reportCommand(), statusCommand(), dumpCommand(), doctorCommand(), demoCommand(), versionCommand())
 	root.Flags().SetInterspersed(false)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
