@@ -41,7 +41,7 @@ func dumpCommand() *cobra.Command {
 }
 
 func writeDump(out, stderr io.Writer, run trace.Run, flags analysisFlags) error {
-	if err := needTrace(run.Definitions(), "dump"); err != nil {
+	if err := needTrace(run, "dump"); err != nil {
 		return err
 	}
 	events, err := timeline.Open(run, flags.ranks, *cmp.Or(flags.within, &trace.Whole))

@@ -144,16 +144,22 @@ func (f *lateFile) Write(data []byte) (n int, err error) {
 }
 
 // needTrace refuses a run that has only totals, and says how to get its events.
-func needTrace(d *trace.Definitions, what string) error {
+func needTrace(run trace.Run, what string) error {
+	d := run.Definitions()
 	if d.Traced {
 		return nil
 	}
-	job := "mpirun -n 4 ./app"
+	job, where := "mpirun -n 4 ./app", ""
 	if len(d.Command) > 0 {
 		job = report.ShellWords(d.Command...)
 	}
-	return fmt.Errorf("%s needs a trace, and %s has only a profile. Record the job again with --trace, as in `rankscope run --trace -- %s`",
-		what, d.Path, job)
+	if d.Ranks > 1 && len(d.Recorded) > 0 {
+		if p, err := run.Process(d.Recorded[0]); err == nil && len(p.Command) > 0 && slices.Equal(p.Command, d.Command) {
+			where = ", under the same launcher" // which was outside rankscope, and so is not in the command
+		}
+	}
+	return fmt.Errorf("%s needs a trace, and %s has only a profile. Record the job again with --trace, as in `rankscope run --trace -- %s`%s",
+		what, d.Path, job, where)
 }
 
 func warn(stderr io.Writer, warnings []string) {

@@ -102,9 +102,9 @@ func reportOn(out, stderr io.Writer, run trace.Run, o reportOptions) error {
 func profileOf(run trace.Run, o reportOptions) (p *profile.Profile, err error) {
 	switch {
 	case o.match:
-		err = needTrace(run.Definitions(), "--match")
+		err = needTrace(run, "--match")
 	case o.within != nil:
-		err = needTrace(run.Definitions(), "--from or --until")
+		err = needTrace(run, "--from or --until")
 	}
 	if err != nil {
 		return nil, err

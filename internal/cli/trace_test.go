@@ -108,6 +108,7 @@ func TestTraceThatStopped(t *testing.T) {
 		`"at_ns": 3000000000`, "parallel 77.8%", "!INCOMPLETE", "!incomplete", "!last call")
 	expectReport(t, run.Open(), between(0, 2*second), warning, "!INCOMPLETE", "parallel 50.0%")
 	expectReport(t, run.Open(), between(0, 9*second), warning, "INCOMPLETE", "Efficiency unknown", "!Load imbalance")
+	expectReport(t, run.Open(), between(0, trace.EndOfTime), "0s to the end of a run of 10.0 s", "INCOMPLETE", "!Run time")
 	beyond := between(4*second, 9*second)
 	beyond.ranks, _ = trace.ParseRanks("1")
 	expectReport(t, run.Open(), beyond, warning, "the trace has nothing in this range", "nothing recorded, INCOMPLETE")
@@ -196,6 +197,17 @@ func TestBadUseOfTraceFlags(t *testing.T) {
 		exit := Main(append(strings.Fields(line), filepath.Join(dir, "run"), "-o", kept), &out, &stderr)
 		if data, _ := os.ReadFile(kept); exit != want.exit || !strings.Contains(stderr.String(), want.says) || string(data) != "mine" {
 			t.Errorf("%s: exit %d, file %q, %s", line, exit, data, &stderr)
+		}
+	}
+}
+
+func TestAdviceKeepsTheLauncher(t *testing.T) {
+	run := lateSender()
+	run.Traced, run.Processes[0].Command = false, []string{"./app"}
+	for command, want := range map[string]string{"./app": "-- ./app`, under the same launcher", "srun ./app": "-- srun ./app`"} {
+		run.Command = strings.Fields(command)
+		if err := needTrace(run.Open(), "dump"); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Error(err)
 		}
 	}
 }

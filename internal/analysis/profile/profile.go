@@ -62,7 +62,7 @@ func (p *Profile) Empty() bool { return p.Range != nil && p.Duration == 0 && len
 
 // Subject is what the figures are about: "run" or "range".
 func (p *Profile) Subject() string {
-	if p.Range != nil && *p.Range != trace.Whole {
+	if p.Range != nil && (*p.Range != trace.Whole || len(p.Trace.Stops) > 0) {
 		return "range"
 	}
 	return "run"
