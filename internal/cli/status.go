@@ -29,7 +29,7 @@ type statusOptions struct {
 
 func statusCommand() *cobra.Command {
 	var o statusOptions
-	var ranks, output string
+	var flags analysisFlags
 	var watch bool
 	command := &cobra.Command{
 		Use:   "status [RUN]",
@@ -37,42 +37,27 @@ func statusCommand() *cobra.Command {
 		Long: "Show where each rank of a running or dead job is and for whom it waits, and name a deadlock or the rank\n" +
 			"that died first. RUN is a run folder; left out, it is the newest in the working directory.",
 		Args: cobra.MaximumNArgs(1),
-		PreRunE: func(command *cobra.Command, _ []string) (err error) {
-			if command.Flags().Changed("ranks") {
-				if o.ranks, err = trace.ParseRanks(ranks); err != nil {
-					return fmt.Errorf("--ranks: %w", err)
-				}
-			}
-			if watch && (output != "" || o.format == "csv") {
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			if watch && (flags.output != "" || o.format == "csv") {
 				return errors.New("--watch writes text or JSON to stdout, so it does not go with -o or --format csv")
 			}
-			return oneOf("format", o.format, formats)
+			return flags.parse(command)
 		},
 		RunE: action(func(command *cobra.Command, args []string) error {
 			out, stderr := command.OutOrStdout(), command.ErrOrStderr()
-			if watch {
+			if o.ranks = flags.ranks; watch {
 				return watchStatus(out, stderr, args, o)
 			}
 			path, err := runPath(args)
 			if err != nil {
 				return err
 			}
-			if output == "" {
-				return writeStatus(out, stderr, path, o)
-			}
-			var whole bytes.Buffer // a failure must not empty a file that is already there
-			if err := writeStatus(&whole, stderr, path, o); err != nil {
-				return err
-			}
-			return os.WriteFile(output, whole.Bytes(), 0o666)
+			return flags.write(command, func(out io.Writer) error { return writeStatus(out, stderr, path, o) })
 		}),
 	}
-	flags := command.Flags()
-	flags.StringVar(&o.format, "format", "text", "write in this `FORMAT`: "+strings.Join(formats, ", "))
-	flags.StringVar(&ranks, "ranks", "", "show only the ranks in a `LIST` such as 0-3,7; all are still judged")
-	flags.BoolVar(&watch, "watch", false, "refresh until the job ends, or Ctrl-C")
-	flags.StringVarP(&output, "output", "o", "", "write to `FILE` in place of stdout")
-	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	flags.add(command)
+	addFormat(command, &o.format)
+	command.Flags().BoolVar(&watch, "watch", false, "refresh until the job ends, or Ctrl-C")
 	return command
 }
 
@@ -86,9 +71,7 @@ func writeStatus(out, stderr io.Writer, path string, o statusOptions) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range s.Warnings {
-		say(stderr, "warning: "+warning)
-	}
+	warn(stderr, s.Warnings)
 	return o.write(out, s, wantsColour(out))
 }
 
@@ -127,11 +110,7 @@ func watchStatus(out, stderr io.Writer, args []string, o statusOptions) error {
 		if redrawn, err = o.writeFrame(out, s); redrawn {
 			warned = nil
 		}
-		for _, warning := range s.Warnings {
-			if !slices.Contains(warned, warning) {
-				say(stderr, "warning: "+warning)
-			}
-		}
+		warn(stderr, slices.DeleteFunc(slices.Clone(s.Warnings), func(w string) bool { return slices.Contains(warned, w) }))
 		if warned = s.Warnings; !s.Live {
 			break
 		}

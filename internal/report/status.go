@@ -18,7 +18,7 @@ import (
 func StatusText(w io.Writer, s *status.Status, colour bool) error {
 	const mostGroups = 12
 	out, style := bufio.NewWriter(w), style{colour}
-	for _, line := range fold(s.Headline, "") {
+	for _, line := range wrap(s.Headline, screenWidth) {
 		fmt.Fprintln(out, style.heading(line))
 	}
 	if s.Verdict == status.Finished {
@@ -36,26 +36,10 @@ func StatusText(w io.Writer, s *status.Status, colour bool) error {
 		fmt.Fprintf(out, "\n%s\n", style.heading("Findings"))
 	}
 	for i, finding := range s.Findings {
-		fmt.Fprintln(out, strings.Join(fold(fmt.Sprintf("%d. %s", i+1, finding.Text), "   "), "\n"))
+		const indent = "    "
+		fmt.Fprintf(out, "%-*s%s\n", len(indent), fmt.Sprintf("%d.", i+1), strings.Join(wrap(finding.Text, screenWidth-len(indent)), "\n"+indent))
 	}
 	return out.Flush()
-}
-
-// fold breaks a text into lines that fit the screen, and indents all but the first.
-func fold(text, indent string) []string {
-	var lines []string
-	for word := range strings.FieldsSeq(Printable(text)) {
-		word = shorten(word, screenWidth-len(indent))
-		switch last := len(lines) - 1; {
-		case last < 0:
-			lines = append(lines, word)
-		case width(lines[last])+1+width(word) > screenWidth:
-			lines = append(lines, indent+word)
-		default:
-			lines[last] += " " + word
-		}
-	}
-	return lines
 }
 
 // placeKey is what the ranks in one row have in common.

@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -15,7 +16,11 @@ type instance struct {
 	calls  map[call]*gathering
 	bySize []*gathering
 	inside map[trace.Rank]bool
+	crowd  *group // all who are inside, if they make too many different calls to keep apart
 }
+
+// mostRivals bounds the different calls that are told apart at one instance: each rank may name itself as the root.
+const mostRivals = 8
 
 type call struct {
 	region trace.RegionID
@@ -140,10 +145,14 @@ func (j *job) joining(t *thread, op trace.Operation) []need {
 	if t.gathering == nil {
 		t.gathering, g.waiters = g, append(g.waiters, t)
 	}
+	needs := slices.Clone(g.asRest)
 	if t.rank == g.root {
-		return g.asRoot
+		needs = slices.Clone(g.asRoot)
 	}
-	return g.asRest
+	for i := range needs {
+		needs[i].ranks = needs[i].ranks.without(t.rank)
+	}
+	return needs
 }
 
 // judge works out the needs of all who make one call at one instance.
@@ -195,13 +204,15 @@ func (j *job) findDissent(o *object, number int64, in *instance, g *gathering) {
 			return cmp.Or(len(b.ranks)-len(a.ranks), cmp.Compare(a.ranks[0], b.ranks[0]))
 		})
 	}
-	const mostRivals = 8 // each rank may name itself as the root
 	for _, other := range in.bySize[:min(len(in.bySize), mostRivals)] {
 		if other.region != g.region || other.root != g.root {
 			g.rivals = append(g.rivals, other)
 		}
 	}
 	if len(in.bySize) > mostRivals {
+		if in.crowd == nil {
+			in.crowd = new(j.groupOf(NeedsAll, slices.Sorted(maps.Keys(in.inside))))
+		}
 		return
 	}
 	never, known := o.strangers[g.region]
@@ -236,13 +247,17 @@ func (j *job) collectiveNeeds(o *object, number int64, in *instance, g *gatherin
 	}
 	// Some pairs of different calls do end, so dissent has to last.
 	dissent := func(ranks group) {
-		if j.nodes[ranks.node].still.length() < patience {
+		if o.still.length() < patience {
 			add(ranks, tooShort)
 		} else {
 			add(ranks, proven)
 		}
 	}
 	for _, rival := range g.rivals {
+		if in.crowd != nil {
+			dissent(*in.crowd)
+			break
+		}
 		if rival.all == nil {
 			rival.all = new(j.groupOf(NeedsAll, rival.ranks))
 		}
@@ -275,6 +290,8 @@ func (j *job) departed(o *object, number int64, in *instance, g *gathering, need
 				ranks = append(ranks, m.rank)
 			}
 		}
+	case reach == fromRoot && j.exists(g.root) && !in.inside[g.root]:
+		ranks = []trace.Rank{g.root}
 	case g.start > 0 && reach == everyMember: // the counts do not cover starts, so these may be ahead or behind
 		for _, m := range o.members {
 			if !in.inside[m.rank] {

@@ -89,7 +89,7 @@ func (j *job) inferDeath(dead []trace.Rank, watched *rank) *Death {
 	for _, suspect := range []func(*rank) bool{
 		func(r *rank) bool { return !r.inMPI() && isAwaited(r) },
 		func(r *rank) bool { return !r.inMPI() },
-		func(r *rank) bool { return isAwaited(r) && (!r.inMPI() || r.threads[0].Waiting.Empty()) },
+		func(r *rank) bool { return len(awaited) > 0 && (!r.inMPI() || r.threads[0].Waiting.Empty()) },
 	} {
 		suspects := slices.DeleteFunc(slices.Clone(dead), func(id trace.Rank) bool {
 			r := &j.ranks[id]

@@ -1,11 +1,5 @@
 package status
 
-import (
-	"time"
-
-	"github.com/rankscope/rankscope/internal/trace"
-)
-
 // The wait-for graph has a node for each rank, and others for "all of these" and "any of these". Ranks that wait for
 // the same group share its node, so the graph grows with the ranks and not with their pairs.
 //
@@ -20,7 +14,6 @@ type node struct {
 	children []nodeID
 	any      bool // one free child frees it; with no children it is never free
 	doubt    doubt
-	still    period // in which none of the ranks that it stands for moved, and all lived
 }
 
 // doubt is a set of reasons.
@@ -37,18 +30,7 @@ const (
 	inTime         = possible | tooShort
 )
 
-type period struct{ from, until trace.Time }
-
-var always = period{0, trace.EndOfTime}
-
-func (p period) overlap(q period) period { return period{max(p.from, q.from), min(p.until, q.until)} }
-func (p period) length() time.Duration   { return p.until.Sub(p.from) }
-
 func (g *graph) add(n node) nodeID {
-	n.still = always
-	for _, child := range n.children {
-		n.still = n.still.overlap(g.nodes[child].still)
-	}
 	g.nodes = append(g.nodes, n)
 	return nodeID(len(g.nodes) - 1)
 }

@@ -60,6 +60,13 @@ func matches(send, receive *trace.Operation) bool {
 
 func (r *rank) unlisted() bool { return r.State == "" || r.Pending.Unlisted }
 
+// mayReceiveUnseen reports whether an open operation may be a receive from an unknown source, as MPI_Imrecv is.
+func (r *rank) mayReceiveUnseen() bool {
+	return slices.ContainsFunc(r.openTo(trace.NoRank), func(op trace.Operation) bool {
+		return op.Kind == trace.Opaque || op.Kind == trace.Receiving
+	})
+}
+
 func (j *job) receiving(r *rank, t *thread, op trace.Operation, wanted int64) need {
 	peer := &j.ranks[op.Peer]
 	n := need{grade: perhaps, group: one(op.Peer)}
@@ -136,7 +143,8 @@ func (j *job) sending(r *rank, op trace.Operation) need {
 	n := need{grade: perhaps, group: one(op.Peer)}
 	waiting, known := unreceived(r, peer)
 	if known && waiting == 0 && op.Flags&trace.Partitioned == 0 {
-		return need{grade: met}
+		n.grade = met
+		return n
 	}
 	var receives int64
 	matched := false
@@ -149,7 +157,7 @@ func (j *job) sending(r *rank, op trace.Operation) need {
 		}
 	}
 	switch {
-	case matched && known && waiting > receives, !matched && peer.unlisted():
+	case matched && known && waiting > receives, !matched && (peer.unlisted() || peer.mayReceiveUnseen()):
 		n.doubt = unrecorded // in the first case an earlier message may have taken the receive
 	case matched:
 		n.grade = underWay

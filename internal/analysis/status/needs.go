@@ -69,16 +69,6 @@ func (r *rank) inMPI() bool { return len(r.threads) > 0 && r.threads[0].InMPI }
 
 func (j *job) buildGraph() {
 	j.nodes = make([]node, len(j.ranks))
-	for id := range j.ranks {
-		r, still := &j.ranks[id], always
-		for _, t := range r.threads {
-			still = still.overlap(t.still)
-		}
-		if r.State == trace.Finished {
-			still.from = r.End
-		}
-		j.nodes[id].still = still
-	}
 	j.free = j.allOf()
 	j.indexMessages()
 	j.indexObjects()
@@ -106,21 +96,13 @@ func (j *job) waitsOf(r *rank) []nodeID {
 		return []nodeID{j.free}
 	}
 	// A thread that has yet to make its first call is invisible, so it is at least given time.
-	if r.Concurrent && r.seen.Sub(j.nodes[r.Rank].still.from) < patience {
+	if r.Concurrent && r.seen.Sub(r.still.from) < patience {
 		d |= tooShort
 	}
 	for i := range waits {
 		waits[i] = j.doubted(d, waits[i])
 	}
 	return waits
-}
-
-// lasting makes a wait count only if the thread and the ranks that it waits for have stood still together.
-func (j *job) lasting(t *thread, wait nodeID) nodeID {
-	if t.still.overlap(j.nodes[wait].still).length() < patience {
-		return j.doubted(tooShort, wait)
-	}
-	return wait
 }
 
 // waitOf makes the node of a thread that is in MPI, and notes for whom it waits.
@@ -130,7 +112,7 @@ func (j *job) waitOf(r *rank, t *thread) nodeID {
 	needs := j.needsOf(r, t, endsWithOne)
 	t.show(needs, endsWithOne)
 
-	var sure, unsure []nodeID
+	var sure, unsure, moving []nodeID
 	var d doubt
 	busy := r.Pending.Unlisted && slices.ContainsFunc(t.awaits, func(op trace.Operation) bool { return op.Requested })
 	for _, n := range needs {
@@ -142,10 +124,13 @@ func (j *job) waitOf(r *rank, t *thread) nodeID {
 		case endsWithOne:
 			return j.free
 		case n.grade == underWay:
-			busy = true
+			if busy = true; n.needs != "" {
+				moving = append(moving, n.node)
+			}
 		}
 	}
 	var wait nodeID
+	byTime := t.Polling
 	switch {
 	case len(sure)+len(unsure) == 0:
 		return j.free
@@ -154,13 +139,16 @@ func (j *job) waitOf(r *rank, t *thread) nodeID {
 	case len(unsure) == 0:
 		wait = j.anyOf(sure...)
 	default:
-		wait = j.lasting(t, j.anyOf(append(sure, unsure...)...))
+		wait, byTime = j.anyOf(slices.Concat(sure, unsure, moving)...), true
 	}
 	if busy {
 		d |= unrecorded
 	}
 	if t.Polling {
-		wait, d = j.lasting(t, wait), d|polls
+		d |= polls
+	}
+	if byTime && j.standstill(t).length() < patience {
+		d |= tooShort
 	}
 	// A call in which a rank died at once may have been failing, or returning.
 	const instant = 100 * time.Millisecond
@@ -168,6 +156,21 @@ func (j *job) waitOf(r *rank, t *thread) nodeID {
 		d |= tooShort
 	}
 	return j.doubted(d, wait)
+}
+
+// standstill is the time in which neither a thread nor any rank that takes part in its call has moved. That includes
+// those that have done their part, since one of them may have been the reason for a long wait until just now.
+func (j *job) standstill(t *thread) period {
+	still := t.still
+	for _, op := range t.awaits {
+		manyTakePart := op.Kind == trace.Joining || op.Kind == trace.Locking || op.Kind == trace.Accessing || op.Peer == trace.AnyRank
+		if !manyTakePart && j.exists(op.Peer) {
+			still = still.overlap(j.ranks[op.Peer].still)
+		} else if o := j.object(op.Object); o != nil && manyTakePart {
+			still = still.overlap(o.still)
+		}
+	}
+	return still
 }
 
 func (j *job) needsOf(r *rank, t *thread, endsWithOne bool) []need {
@@ -213,7 +216,7 @@ func (t *thread) show(needs []need, endsWithOne bool) {
 	}
 	shown := 0
 	for _, n := range needs {
-		if n.ranks.Empty() || n.grade != best && !n.evident && !endsWithOne {
+		if n.ranks.Empty() || n.grade == met || n.grade != best && !n.evident && !endsWithOne {
 			continue
 		}
 		t.Waiting.Add(n.ranks)

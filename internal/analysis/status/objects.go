@@ -16,7 +16,8 @@ type object struct {
 	// They are known only if all ranks are members; otherwise unknown counts them.
 	absent    []trace.Rank
 	unknown   int
-	hasUnread *bool // some absent member may not have freed it
+	hasUnread *bool  // some absent member may not have freed it
+	still     period // of all members
 	ready     bool
 
 	senders    map[trace.Flags]*senders // by the receiver's group
@@ -88,6 +89,13 @@ func (j *job) object(id trace.ObjectID) *object {
 			}
 		}
 		o.unknown = 0
+	}
+	o.still = always
+	for _, m := range o.members {
+		o.still = o.still.overlap(j.ranks[m.rank].still)
+	}
+	for _, id := range o.absent {
+		o.still = o.still.overlap(j.ranks[id].still)
 	}
 	slices.SortStableFunc(o.members, func(a, b member) int { return cmp.Compare(a.collectives, b.collectives) })
 	return o

@@ -65,7 +65,8 @@ type rank struct {
 	threads       []*thread
 	// seen is the latest time at which it is known to have lived, and until that at which it surely was as we see it.
 	seen, until trace.Time
-	moved       bool // since the reading before
+	still       period // in which it lived and none of its threads moved
+	moved       bool   // since the reading before
 
 	called []trace.RegionID  // ascending
 	open   []trace.Operation // its requests and the parts of its blocking calls, by ascending peer
@@ -79,6 +80,13 @@ type rank struct {
 	unreceived int64              // messages to it from ranks that count
 	miscounted bool               // it has received more from one of them than that has sent
 }
+
+type period struct{ from, until trace.Time }
+
+var always = period{0, trace.EndOfTime}
+
+func (p period) overlap(q period) period { return period{max(p.from, q.from), min(p.until, q.until)} }
+func (p period) length() time.Duration   { return p.until.Sub(p.from) }
 
 type thread struct {
 	Place
@@ -203,7 +211,8 @@ func (j *job) settleTimes() {
 }
 
 func (r *rank) findThreads() {
-	if r.State == trace.Finished {
+	if r.still = always; r.State == trace.Finished {
+		r.still.from = r.End
 		return
 	}
 	for i, source := range r.Threads {
@@ -219,7 +228,7 @@ func (r *rank) findThreads() {
 		if t.For = max(0, r.seen.Sub(t.still.from)); t.InMPI {
 			t.awaits = last.Awaits
 		}
-		r.threads = append(r.threads, t)
+		r.threads, r.still = append(r.threads, t), r.still.overlap(t.still)
 	}
 	// The first stands for the rank: the longest in MPI, or else the last to leave it.
 	slices.SortStableFunc(r.threads, func(a, b *thread) int {
@@ -259,7 +268,7 @@ func (j *job) timeToConfirm() time.Duration {
 	var pause time.Duration
 	for id, stuck := range j.stuck(inTime)[:len(j.ranks)] {
 		if r := &j.ranks[id]; stuck && r.State != trace.Finished {
-			pause = max(pause, shortest+min(max(0, patience-r.seen.Sub(j.nodes[id].still.from)), patience))
+			pause = max(pause, shortest+min(max(0, patience-r.seen.Sub(r.still.from)), patience))
 		}
 	}
 	return pause
