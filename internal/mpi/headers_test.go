@@ -32,9 +32,9 @@ var leftOut = map[string]string{
 // cTypes gives the C types that each kind of parameter may have. "count" stands for int, or MPI_Count
 // or MPI_Aint in a large-count form. Qualifiers are dropped, and arrays are pointers.
 var cTypes = map[string]string{
-	"int":   `dest source root tag length partition partitions assert kind key reorder leader socket level required errorcode`,
+	"int":   `dest source root tag recvtag length partition partitions assert kind key reorder leader socket level required errorcode`,
 	"count": `count sendcount recvcount targetcount unit`, "count*": `sendcounts recvcounts`,
-	"MPI_Count": `widecount`, "MPI_Aint": `offset`, "MPI_Offset": `offset`,
+	"MPI_Count": `widecount`, "MPI_Aint": `offset extent`, "MPI_Offset": `offset`,
 	"int*":      `flag index indices outcount list argc provided displs size`,
 	"MPI_Aint*": `displs`, "MPI_Offset*": `size`, "MPI_Count*": `size`,
 	"void*": `buf sendbuf recvbuf`, "char*": `text`, "char**": `argv`, "char***": `argv`,
@@ -42,7 +42,7 @@ var cTypes = map[string]string{
 	"MPI_Comm": `comm`, "MPI_Comm*": `newcomm oldcomm`, "MPI_Win": `win`, "MPI_Win*": `newwin oldwin`,
 	"MPI_File": `file`, "MPI_File*": `newfile oldfile`, "MPI_Session": `session`, "MPI_Session*": `newsession oldsession`,
 	"MPI_Request": `request`, "MPI_Request*": `requests newrequest`, "MPI_Status*": `status statuses`,
-	"MPI_Info": `info`, "MPI_Info*": `infos`, "MPI_Op": `op`, "MPI_Group": `group`, "MPI_Errhandler": `errhandler`,
+	"MPI_Info": `info`, "MPI_Info*": `infos`, "MPI_Op": `op`, "MPI_Group": `group`, "MPI_Group*": `oldgroup`, "MPI_Errhandler": `errhandler`,
 	"MPI_Message*": `message`, "callback": `callback`,
 }
 

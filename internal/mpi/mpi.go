@@ -46,6 +46,8 @@ type Function struct {
 	// Params names the arguments by meaning. "count" and "type" describe both what is sent and what
 	// is received; a name that starts with "new" is a handle that the call returns.
 	Params []string
+	// Joint is set if all members of its communicator, window or file have to call it, in the same order.
+	Joint bool
 	// Since4 is set for functions that an MPI 3.1 library lacks.
 	Since4 bool
 	// HasLarge is set if there is a large-count form, which has the same arguments and "_c" after the name.

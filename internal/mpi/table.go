@@ -18,6 +18,7 @@ func call(name string, rule Rule, params string) Function {
 
 func (f Function) large() Function         { f.HasLarge = true; return f }
 func (f Function) since4() Function        { f.Since4 = true; return f }
+func (f Function) joint() Function         { f.Joint = true; return f }
 func (f Function) mode(mode Mode) Function { f.Mode = mode; return f }
 
 func group(class Class, functions ...Function) []Function {
@@ -42,15 +43,16 @@ func lifecycle() []Function {
 		call("Initialized", "INITIALIZED", "flag"),
 		call("Pcontrol", "PCONTROL", "level"),
 		call("Type_free", "FREE_HANDLE", "oldtype"),
+		call("Group_free", "FREE_HANDLE", "oldgroup"),
 	)...)
 }
 
 func pointToPoint() []Function {
 	const (
 		send     = "buf count type dest tag comm"
-		receive  = "buf count type source tag comm"
-		exchange = "sendbuf sendcount sendtype dest tag buf recvcount recvtype source tag comm"
-		replace  = "buf count type dest tag source tag comm"
+		receive  = "buf count type source recvtag comm"
+		exchange = "sendbuf sendcount sendtype dest tag buf recvcount recvtype source recvtag comm"
+		replace  = "buf count type dest tag source recvtag comm"
 	)
 	all := []Function{
 		call("Recv", "RECEIVE", receive+" status").large(),
@@ -62,12 +64,12 @@ func pointToPoint() []Function {
 		call("Sendrecv_replace", "SENDRECV", replace+" status").large(),
 		call("Isendrecv", "SENDRECV", exchange+" newrequest").large().since4(),
 		call("Isendrecv_replace", "SENDRECV", replace+" newrequest").large().since4(),
-		call("Probe", none, "source tag comm status"),
-		call("Iprobe", none, "source tag comm flag status"),
-		call("Mprobe", none, "source tag comm message status"),
-		call("Improbe", none, "source tag comm flag message status"),
+		call("Probe", "PROBE", "source recvtag comm status"),
+		call("Iprobe", "PROBE", "source recvtag comm flag status"),
+		call("Mprobe", "PROBE", "source recvtag comm message status"),
+		call("Improbe", "PROBE", "source recvtag comm flag message status"),
 		call("Psend_init", "PSEND", "buf partitions widecount type dest tag comm info newrequest").since4().mode(Persistent),
-		call("Precv_init", "PRECV", "buf partitions widecount type source tag comm info newrequest").since4().mode(Persistent),
+		call("Precv_init", "PRECV", "buf partitions widecount type source recvtag comm info newrequest").since4().mode(Persistent),
 		call("Pready", none, "partition request").since4(),
 		call("Pready_range", none, "partition partition request").since4(),
 		call("Pready_list", none, "length list request").since4(),
@@ -156,7 +158,7 @@ func collectives() []Function {
 			call(immediate(c.name), c.rule, c.params+" comm newrequest"),
 			call(c.name+"_init", c.rule, c.params+" comm info newrequest").since4().mode(Persistent),
 		} {
-			f.HasLarge = c.name != "Barrier"
+			f.HasLarge, f.Joint = c.name != "Barrier", true
 			all = append(all, f)
 		}
 	}
@@ -168,29 +170,29 @@ func oneSided() []Function {
 	all := []Function{
 		call("Fetch_and_op", "GET_ACCUMULATE", "buf buf type dest offset op win"),
 		call("Compare_and_swap", "COMPARE_AND_SWAP", "buf buf buf type dest offset win"),
-		call("Win_create", none, "buf offset unit info comm newwin").large(),
-		call("Win_allocate", none, "offset unit info comm buf newwin").large(),
-		call("Win_allocate_shared", none, "offset unit info comm buf newwin").large(),
-		call("Win_create_dynamic", none, "info comm newwin"),
-		call("Win_attach", none, "win buf offset"),
+		call("Win_create", "DUPLICATE", "buf extent unit info comm newwin").joint().large(),
+		call("Win_allocate", "DUPLICATE", "extent unit info comm buf newwin").joint().large(),
+		call("Win_allocate_shared", "DUPLICATE", "extent unit info comm buf newwin").joint().large(),
+		call("Win_create_dynamic", "DUPLICATE", "info comm newwin").joint(),
+		call("Win_attach", "WIN_ATTACH", "win buf extent"),
 		call("Win_detach", none, "win buf"),
-		call("Win_set_info", none, "win info"),
-		call("Win_free", none, "oldwin"),
-		call("Win_fence", none, "assert win"),
-		call("Win_post", none, "group assert win"),
-		call("Win_start", none, "group assert win"),
-		call("Win_complete", none, "win"),
-		call("Win_wait", none, "win"),
-		call("Win_test", none, "win flag"),
-		call("Win_lock", none, "kind dest assert win"),
-		call("Win_lock_all", none, "assert win"),
-		call("Win_unlock", none, "dest win"),
-		call("Win_unlock_all", none, "win"),
-		call("Win_flush", none, "dest win"),
-		call("Win_flush_all", none, "win"),
-		call("Win_flush_local", none, "dest win"),
-		call("Win_flush_local_all", none, "win"),
-		call("Win_sync", none, "win"),
+		call("Win_set_info", "JOINT", "win info").joint(),
+		call("Win_free", "FREE_CONTEXT", "oldwin").joint(),
+		call("Win_fence", "JOINT", "assert win").joint(),
+		call("Win_post", "WIN_POST", "group assert win"),
+		call("Win_start", "WIN_START", "group assert win"),
+		call("Win_complete", "WIN_COMPLETE", "win"),
+		call("Win_wait", "WIN_WAIT", "win"),
+		call("Win_test", "WIN_WAIT", "win flag"),
+		call("Win_lock", "WIN_LOCK", "kind dest assert win"),
+		call("Win_lock_all", "WIN_LOCK", "assert win"),
+		call("Win_unlock", "WIN_UNLOCK", "dest win"),
+		call("Win_unlock_all", "WIN_UNLOCK", "win"),
+		call("Win_flush", "WIN_FLUSH", "dest win"),
+		call("Win_flush_all", "WIN_FLUSH", "win"),
+		call("Win_flush_local", "WIN_FLUSH_LOCAL", "dest win"),
+		call("Win_flush_local_all", "WIN_FLUSH_LOCAL", "win"),
+		call("Win_sync", "WIN_SYNC", "win"),
 	}
 	for _, f := range []Function{
 		call("Put", "PUT", "buf count type"+target+" win"),
@@ -206,19 +208,19 @@ func oneSided() []Function {
 
 func fileIO() []Function {
 	all := []Function{
-		call("File_open", none, "comm text kind info newfile"),
-		call("File_close", none, "oldfile"),
+		call("File_open", "DUPLICATE", "comm text kind info newfile").joint(),
+		call("File_close", "FREE_CONTEXT", "oldfile").joint(),
 		call("File_delete", none, "text info"),
 		call("File_get_size", none, "file size"),
-		call("File_set_size", none, "file offset"),
-		call("File_preallocate", none, "file offset"),
-		call("File_set_info", none, "file info"),
-		call("File_set_view", none, "file offset targettype targettype text info"),
-		call("File_set_atomicity", none, "file kind"),
+		call("File_set_size", "JOINT", "file offset").joint(),
+		call("File_preallocate", "JOINT", "file offset").joint(),
+		call("File_set_info", "JOINT", "file info").joint(),
+		call("File_set_view", "JOINT", "file offset targettype targettype text info").joint(),
+		call("File_set_atomicity", "JOINT", "file kind").joint(),
 		call("File_seek", none, "file offset kind"),
-		call("File_seek_shared", none, "file offset kind"),
+		call("File_seek_shared", "JOINT", "file offset kind").joint(),
 		call("File_get_position_shared", none, "file size"),
-		call("File_sync", none, "file"),
+		call("File_sync", "JOINT", "file").joint(),
 	}
 	for _, verb := range []string{"read", "write"} {
 		rule := Rule("FILE_" + strings.ToUpper(verb))
@@ -227,14 +229,15 @@ func fileIO() []Function {
 			if strings.HasPrefix(form, "_at") {
 				params = "file offset buf count type"
 			}
-			all = append(all, call("File_"+name, rule, params+" status").large())
+			joint := form == "_ordered" || strings.HasSuffix(form, "_all")
+			add := func(f Function) { f.Joint = joint; all = append(all, f.large()) }
+			add(call("File_"+name, rule, params+" status"))
 			if form != "_ordered" {
-				all = append(all, call("File_i"+name, rule, params+" newrequest").large())
+				add(call("File_i"+name, rule, params+" newrequest"))
 			}
-			if form == "_ordered" || strings.HasSuffix(form, "_all") {
-				all = append(all,
-					call("File_"+name+"_begin", rule, params).large().mode(Split),
-					call("File_"+name+"_end", "FILE_END", "file buf status"))
+			if joint {
+				add(call("File_"+name+"_begin", rule, params).mode(Split))
+				all = append(all, call("File_"+name+"_end", "FILE_END", "file buf status"))
 			}
 		}
 	}
@@ -243,31 +246,31 @@ func fileIO() []Function {
 
 func management() []Function {
 	return group(Management,
-		call("Comm_dup", none, "comm newcomm"),
-		call("Comm_dup_with_info", none, "comm info newcomm"),
-		call("Comm_idup", none, "comm newcomm newrequest"),
-		call("Comm_idup_with_info", none, "comm info newcomm newrequest").since4(),
-		call("Comm_create", none, "comm group newcomm"),
-		call("Comm_create_group", none, "comm group tag newcomm"),
-		call("Comm_create_from_group", none, "group text info errhandler newcomm").since4(),
-		call("Comm_split", none, "comm kind key newcomm"),
-		call("Comm_split_type", none, "comm kind key info newcomm"),
-		call("Comm_set_info", none, "comm info"),
-		call("Comm_free", "FREE_HANDLE", "oldcomm"),
-		call("Comm_disconnect", "FREE_HANDLE", "oldcomm"),
-		call("Cart_create", none, "comm length list list reorder newcomm"),
-		call("Cart_sub", none, "comm list newcomm"),
-		call("Graph_create", none, "comm length list list reorder newcomm"),
-		call("Dist_graph_create", none, "comm length list list list list info reorder newcomm"),
-		call("Dist_graph_create_adjacent", none, "comm length list list length list list info reorder newcomm"),
-		call("Intercomm_merge", none, "comm key newcomm"),
+		call("Comm_dup", "DUPLICATE", "comm newcomm").joint(),
+		call("Comm_dup_with_info", "DUPLICATE", "comm info newcomm").joint(),
+		call("Comm_idup", "DUPLICATE", "comm newcomm newrequest").joint(),
+		call("Comm_idup_with_info", "DUPLICATE", "comm info newcomm newrequest").joint().since4(),
+		call("Comm_create", "DERIVE", "comm group newcomm").joint(),
+		call("Comm_create_group", "ASSEMBLE", "comm group tag newcomm"),
+		call("Comm_create_from_group", "ASSEMBLE", "group text info errhandler newcomm").since4(),
+		call("Comm_split", "DERIVE", "comm kind key newcomm").joint(),
+		call("Comm_split_type", "DERIVE", "comm kind key info newcomm").joint(),
+		call("Comm_set_info", "JOINT", "comm info").joint(),
+		call("Comm_free", "FREE_CONTEXT", "oldcomm").joint(),
+		call("Comm_disconnect", "FREE_CONTEXT", "oldcomm").joint(),
+		call("Cart_create", "DERIVE", "comm length list list reorder newcomm").joint(),
+		call("Cart_sub", "DERIVE", "comm list newcomm").joint(),
+		call("Graph_create", "DERIVE", "comm length list list reorder newcomm").joint(),
+		call("Dist_graph_create", "DERIVE", "comm length list list list list info reorder newcomm").joint(),
+		call("Dist_graph_create_adjacent", "DERIVE", "comm length list list length list list info reorder newcomm").joint(),
+		call("Intercomm_merge", "DERIVE", "comm key newcomm").joint(),
 		// The communicators that these return may hold processes of another job.
-		call("Intercomm_create", "CONNECT", "comm leader comm leader tag newcomm"),
+		call("Intercomm_create", "CONNECT", "comm leader comm leader tag newcomm").joint(),
 		call("Intercomm_create_from_groups", "CONNECT", "group leader group leader text info errhandler newcomm").since4(),
-		call("Comm_spawn", "CONNECT", "text argv length info root comm newcomm list"),
-		call("Comm_spawn_multiple", "CONNECT", "length argv argv list infos root comm newcomm list"),
-		call("Comm_accept", "CONNECT", "text info root comm newcomm"),
-		call("Comm_connect", "CONNECT", "text info root comm newcomm"),
+		call("Comm_spawn", "CONNECT", "text argv length info root comm newcomm list").joint(),
+		call("Comm_spawn_multiple", "CONNECT", "length argv argv list infos root comm newcomm list").joint(),
+		call("Comm_accept", "CONNECT", "text info root comm newcomm").joint(),
+		call("Comm_connect", "CONNECT", "text info root comm newcomm").joint(),
 		call("Comm_join", "CONNECT", "socket newcomm"),
 		call("Open_port", none, "info text"),
 		call("Close_port", none, "text"),

@@ -13,10 +13,12 @@ import (
 var roles = func() map[string][]string {
 	roles := map[string][]string{
 		"count": {"SENDCOUNT", "RECVCOUNT"}, "widecount": {"SENDCOUNT", "RECVCOUNT"}, "type": {"SENDTYPE", "RECVTYPE"},
-		"oldtype": {"FREED"}, "oldcomm": {"FREED"}, "oldsession": {"FREED"},
+		"oldtype": {"FREED"}, "oldgroup": {"FREED"}, "oldsession": {"FREED"},
+		"oldcomm": {"FREED"}, "oldwin": {"FREED"}, "oldfile": {"FREED", "OLDFILE"},
 	}
 	for param := range strings.FieldsSeq(`sendbuf sendcount sendcounts sendtype sendtypes recvbuf recvcount recvcounts
-		recvtype recvtypes partitions dest source root op comm file level newsession
+		recvtype recvtypes partitions dest source root tag recvtag op comm win file group message
+		extent kind text level newcomm newwin newfile newsession
 		newrequest request requests length flag index outcount indices status statuses`) {
 		roles[param] = []string{strings.ToUpper(param)}
 	}
@@ -25,12 +27,17 @@ var roles = func() map[string][]string {
 
 // handler names the C function that does a wrapper's work.
 func handler(f mpi.Function) string {
-	if f.Class == mpi.Collective {
+	switch {
+	case f.Class == mpi.Collective:
 		return "handle_collective"
+	case strings.HasPrefix(string(f.Rule), "WIN_"):
+		return "handle_window"
 	}
 	switch f.Rule {
 	case "NONE":
 		return "handle_plain"
+	case "DUPLICATE", "DERIVE", "ASSEMBLE", "CONNECT":
+		return "handle_create"
 	case "INSPECT":
 		return "handle_complete"
 	case "SEND", "RECEIVE", "SENDRECV", "PSEND", "PRECV", "PUT", "GET", "GET_ACCUMULATE", "COMPARE_AND_SWAP", "FILE_READ", "FILE_WRITE":
@@ -158,7 +165,8 @@ func generateWrappers(rows []wrapper, names []string) string {
 		}
 		fmt.Fprintf(&table, "  {.name = %q, .id = %s, .arity = %d, .rule = RULE_%s, .mode = MODE_%s, .wide_counts = %t, .polls = %t,\n",
 			row.Name, row.id, row.arity(), row.Rule, row.Mode, row.wide, row.Polls())
-		fmt.Fprintf(&table, "   .next = next[%d], .unexported = {%s},", i, unexported)
+		fmt.Fprintf(&table, "   .joint = %t, .synchronous = %t, .next = next[%d], .unexported = {%s},",
+			row.Joint, strings.Contains(strings.ToLower(row.Name), "ssend"), i, unexported)
 		for _, role := range slices.Sorted(maps.Keys(at)) {
 			fmt.Fprintf(&table, " .at[ROLE_%s] = %d,", role, at[role])
 		}
@@ -166,6 +174,7 @@ func generateWrappers(rows []wrapper, names []string) string {
 	}
 	return generatedNotice + `#include "complete.h"
 #include "plain.h"
+#include "search.h"
 #include "transfer.h"
 static void *next[FUNCTIONS][SPELLINGS];
 #define CALLER __builtin_dwarf_cfa(), (word)__builtin_return_address(0)

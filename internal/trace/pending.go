@@ -37,7 +37,7 @@ type Operation struct {
 	Tag    int32
 	Flags  Flags // Synchronous and Partitioned
 	// Instance and Region are the number, from 0, and the function of a collective call. The starts of a persistent
-	// one have the Instance of the call that made it, and count up in Tag from 1.
+	// one have the Instance of the call that made it, and Tag 1.
 	Instance int64
 	Region   RegionID
 	// Exclusive says that a lock is wanted for this rank alone.

@@ -45,9 +45,13 @@ func (f *rankFile) liveness() liveness {
 	return alive
 }
 
-// settled reports whether the file will change no more.
-func (f *rankFile) settled() bool {
-	return f.liveness() == gone || f.Flags&flagFinished != 0 && f.Flags&flagExited != 0
+// settled reports whether the file will change no more. One on a scratch disk is moved by its process as that exits.
+func (f *rankFile) settled(path string) bool {
+	if f.liveness() == gone {
+		return true
+	}
+	target, _ := scratchTarget(path)
+	return f.Flags&flagFinished != 0 && f.Flags&flagExited != 0 && target == ""
 }
 
 func (f *rankFile) state(jobEnded bool) trace.State {
@@ -62,7 +66,7 @@ func (f *rankFile) state(jobEnded bool) trace.State {
 	switch seen := f.liveness(); {
 	case seen == alive:
 		return trace.Running
-	case seen == gone || jobEnded || exited:
+	case seen == gone || jobEnded || exited || f.DiedUnix != 0:
 		return trace.Died
 	}
 	return trace.Unfinished

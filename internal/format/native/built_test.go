@@ -1,9 +1,10 @@
 package native
 
 import (
-	"encoding/binary"
+	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,12 +42,39 @@ func (f *rankFile) live() []byte {
 	h := f.header
 	h.Records = uint32(len(f.records))
 	h.Preamble = preamble{[8]byte([]byte(magic)), Version, recordsStart + h.Records*recordSize}
-	data, _ := binary.Append(nil, order, h)
-	data = append(data, make([]byte, recordsStart-len(data))...)
-	data, _ = binary.Append(data, order, f.records)
-	data = appendBlock(data, blockProcess, f.process)
-	data = appendBlock(data, 99, []byte("a kind of block from a later release"))
-	return appendBlock(data, blockFunctions, []byte(strings.Join(f.functions, "\x00")))
+	blocks := appendBlock(nil, blockProcess, f.process)
+	blocks = appendBlock(blocks, 99, []byte("a kind of block from a later release"))
+	blocks = appendBlock(blocks, blockFunctions, []byte(strings.Join(f.functions, "\x00")))
+	for _, measured := range f.offsets {
+		blocks = appendBlock(blocks, blockOffset, measured)
+	}
+	h.FileEnd = int64(h.Preamble.RegionSize) + int64(len(blocks))
+	return slices.Concat(encode(h), make([]byte, recordsStart-headerSize), encode(f.records), blocks)
+}
+
+func parse(data []byte) (*rankFile, error) {
+	return parseRankFile(bytes.NewReader(data), int64(len(data)), withTails)
+}
+
+// memoryFile is written like a file.
+type memoryFile []byte
+
+func (m *memoryFile) WriteAt(data []byte, offset int64) (int, error) {
+	*m = append(*m, make([]byte, max(0, int(offset)+len(data)-len(*m)))...)
+	return copy((*m)[offset:], data), nil
+}
+
+// sealedForm panics if the live file is bad.
+func sealedForm(live []byte) []byte {
+	var sealed memoryFile
+	f, err := parse(live)
+	if err == nil {
+		err = f.seal(&sealed, bytes.NewReader(live))
+	}
+	if err != nil {
+		panic(err)
+	}
+	return sealed
 }
 
 func typicalFile(rank int32) *rankFile {

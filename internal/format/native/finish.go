@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -23,13 +24,17 @@ type survey struct {
 	sizes     map[int]int // how many files claim each number of ranks
 	functions map[string]bool
 	sites     map[string]rawSite
+	clocks    clocks
+	objects   map[trace.ObjectID]string
+	traced    bool
 	unsettled bool // some file may yet change, or could not be read
 	failure   error
 }
 
 // surveyRanks reads every rank's file, and seals those that will change no more.
 func surveyRanks(dir string, ranks []trace.Rank) *survey {
-	s := &survey{sizes: map[int]int{}, functions: map[string]bool{}, sites: map[string]rawSite{}}
+	s := &survey{sizes: map[int]int{}, functions: map[string]bool{}, sites: map[string]rawSite{},
+		clocks: clocks{}, objects: map[trace.ObjectID]string{}}
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, rank := range ranks {
@@ -44,14 +49,20 @@ func surveyRanks(dir string, ranks []trace.Rank) *survey {
 }
 
 func readAndSeal(path string) (f *rankFile, settled bool, err error) {
-	if f, err = readRankFile(path); err != nil || f.sealed || !f.settled() {
+	if f, _, err = readRankFile(path, withoutTails); err != nil || f.sealed || !f.settled(path) {
 		return f, err == nil && f.sealed, err
 	}
-	// The process may have counted more between our reading the file and its end.
-	if f, err = readRankFile(path); err == nil {
-		_ = ReplaceFile(path, f.seal()) // a folder that is read-only or full keeps the live form, which is as good
-	}
+	// The process may have recorded more between our reading the file and its end, so sealing reads it again.
+	// A folder that is read-only or full keeps the live form, which is as good.
+	f, err = sealFile(path)
 	return f, err == nil, err
+}
+
+// Seal gives a rank's file its compact form and brings it home from a scratch disk, unless it may still change.
+// Several processes may do that at once.
+func Seal(path string) error {
+	_, _, err := readAndSeal(path)
+	return err
 }
 
 func (s *survey) add(f *rankFile, settled bool) {
@@ -62,6 +73,13 @@ func (s *survey) add(f *rankFile, settled bool) {
 		return
 	}
 	s.sizes[int(f.Ranks)]++
+	s.clocks.add(f.clock())
+	s.traced = s.traced || f.Flags&flagTraced != 0
+	for _, name := range f.names {
+		if object, err := strconv.ParseUint(name.get("object"), 10, 64); err == nil {
+			s.objects[trace.ObjectID(object)] = name.get("name")
+		}
+	}
 	for _, r := range f.records {
 		if function, has := r.function(); has {
 			s.functions[f.functions[function]] = true
@@ -79,7 +97,8 @@ func finish(dir string, ranks []trace.Rank, known names) (names, []string, error
 	if len(s.sizes) == 0 {
 		return names{}, nil, fmt.Errorf("no rank's file can be read: %w", s.failure)
 	}
-	current := names{Format: Version, Functions: slices.Sorted(maps.Keys(s.functions)), Sites: known.Sites}
+	current := names{Format: Version, Functions: slices.Sorted(maps.Keys(s.functions)), Sites: known.Sites,
+		Traced: s.traced, Clocks: s.clocks.sorted(), Objects: s.objects}
 	current.Ranks = slices.MaxFunc(slices.Sorted(maps.Keys(s.sizes)), func(a, b int) int { return s.sizes[a] - s.sizes[b] })
 	for _, site := range known.Sites {
 		delete(s.sites, site.key())
@@ -103,6 +122,9 @@ func finish(dir string, ranks []trace.Rank, known names) (names, []string, error
 				"needs its program unchanged until `rankscope report` can write to it", errors.Unwrap(err)))
 		}
 	}
+	if current.Final {
+		removeLeftovers(dir)
+	}
 	current.Sites = append(current.Sites, unsure...)
 	return current, r.problems, nil
 }
@@ -115,8 +137,14 @@ func Await(dir string, otherHosts bool, patience time.Duration) {
 	ranks, _ := listRanks(dir)
 	for _, rank := range ranks {
 		for pause := time.Millisecond; time.Since(start) < patience; pause = min(2*pause, 50*time.Millisecond) {
-			f, err := readRankFile(rankPath(dir, rank))
-			if err != nil || f.settled() || f.liveness() == unseen && !otherHosts ||
+			path := rankPath(dir, rank)
+			if isArriving(path) {
+				start = time.Now()
+			} else if f, err := readCounters(path); isAway(err) {
+				if !otherHosts {
+					break
+				}
+			} else if err != nil || f.settled(path) || f.liveness() == unseen && !otherHosts ||
 				f.Flags&flagFinished != 0 && time.Since(start) > afterFinalize {
 				break
 			}
@@ -127,13 +155,13 @@ func Await(dir string, otherHosts bool, patience time.Duration) {
 
 // HasRank reports whether a folder holds a rank's file.
 func HasRank(dir string, rank trace.Rank) bool {
-	_, err := os.Stat(rankPath(dir, rank))
+	_, err := os.Lstat(rankPath(dir, rank))
 	return err == nil
 }
 
 // HasFinished reports whether a rank of a recording has finalised MPI.
 func HasFinished(dir string, rank trace.Rank) bool {
-	f, err := readRankFile(rankPath(dir, rank))
+	f, err := readCounters(rankPath(dir, rank))
 	return err == nil && f.Flags&flagFinished != 0
 }
 

@@ -16,10 +16,13 @@ import (
 type names struct {
 	Format int `json:"format"`
 	// Final is set once no rank can add a site. Until then, readers look for new ones.
-	Final     bool        `json:"final"`
-	Ranks     int         `json:"ranks"`
-	Functions []string    `json:"functions"`
-	Sites     []namedSite `json:"sites"`
+	Final     bool                      `json:"final"`
+	Ranks     int                       `json:"ranks"`
+	Functions []string                  `json:"functions"`
+	Sites     []namedSite               `json:"sites"`
+	Traced    bool                      `json:"traced,omitempty"`
+	Clocks    []clock                   `json:"clocks"` // the first rank's comes first
+	Objects   map[trace.ObjectID]string `json:"objects,omitempty"`
 }
 
 // module is an ELF file as it was when the program ran.
@@ -92,7 +95,7 @@ func (f *rankFile) rawSites() map[siteRef]rawSite {
 	}
 	sites := map[siteRef]rawSite{}
 	for _, r := range f.records {
-		if function, has := r.function(); has && stacks[r.Site] != nil {
+		if function, has := r.function(); has && r.kind() != kindNeed && stacks[r.Site] != nil {
 			sites[r.siteRef()] = rawSite{f.functions[function], stacks[r.Site], max(1, int(f.Depth))}
 		}
 	}

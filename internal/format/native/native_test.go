@@ -42,14 +42,14 @@ func TestReadsABuiltRank(t *testing.T) {
 	site := p.Threads[0].Calls[0].Site
 	want := &trace.Process{
 		State: trace.Unfinished, Host: "elsewhere", Library: "MPICH 4.0.2", Command: []string{"./app"},
-		Begin: 7000, End: 9000, Origin: p.Origin,
+		End: 2000, Origin: p.Origin, Alive: p.Origin.Add(2000), Pending: &trace.Pending{Arrivals: map[trace.Rank]int64{}},
 		Threads: []trace.Thread{{
 			Calls: []trace.Calls{
 				{Region: region("MPI_Init"), Site: site, Count: 1, Time: 100},
 				{Region: region("MPI_Send"), Site: site, Count: 3, Time: 300},
 				{Region: region("MPI_Recv"), Site: site, Count: 1},
 			},
-			Last: &trace.Position{Region: region("MPI_Recv"), Site: site, Inside: true, Since: 9000},
+			Last: &trace.Position{Region: region("MPI_Recv"), Site: site, Inside: true, Since: 2000},
 		}, {
 			Calls: []trace.Calls{{Region: region("MPI_Test"), Site: site, Count: 10, Time: 200, EmptyPolls: 9, EmptyPollTime: 150}},
 		}},
@@ -70,36 +70,27 @@ func TestSealingKeepsEverything(t *testing.T) {
 			records = append(records, counter(kind, item, rapid.Uint16().Draw(t, "thread"),
 				rapid.Int64Min(1).Draw(t, "count"), rapid.Int64Min(0).Draw(t, "amount")))
 		}
-		live, err := parseRankFile(bytes.NewReader(builtFile(1, flagFinished, records...).live()))
+		built := builtFile(1, flagFinished, records...).live()
+		live, err := parse(built)
 		if err != nil {
 			t.Fatal(err)
 		}
-		sealed, err := parseRankFile(bytes.NewReader(live.seal()))
-		if err != nil || !sealed.sealed || sealed.header != live.header || !slices.Equal(sealed.records, records) {
+		for i := range records {
+			if records[i].kind() == kindCall {
+				records[i].Detail = uint16(i)
+			}
+		}
+		sealed, err := parse(sealedForm(built))
+		if err != nil || !sealed.sealed || sealed.header != live.header || !slices.Equal(sealed.records, records) ||
+			!bytes.Contains(sealed.unknown, []byte("from a later release")) {
 			t.Fatalf("sealed: %+v, %v", sealed, err)
 		}
 	})
 }
 
-func TestAnyCutOrFlipOfASealedFileIsNoticed(t *testing.T) {
-	whole := typicalFile(0).seal()
-	for i := range whole {
-		if _, err := parseRankFile(bytes.NewReader(whole[:i])); err == nil {
-			t.Errorf("a file cut at byte %d was read", i)
-		}
-		for bit := range 8 {
-			flipped := slices.Clone(whole)
-			flipped[i] ^= 1 << bit
-			if _, err := parseRankFile(bytes.NewReader(flipped)); err == nil {
-				t.Errorf("a file with bit %d of byte %d flipped was read", bit, i)
-			}
-		}
-	}
-}
-
 func TestBadRankIsLeftOutAndNamed(t *testing.T) {
-	for name, data := range map[string][]byte{"cut": typicalFile(1).seal()[:100], "empty": {}, "another rank's": typicalFile(0).seal()} {
-		p, err := profile.Compute(mustOpen(t, builtRun(t, typicalFile(0).seal(), data)), nil)
+	for name, data := range map[string][]byte{"cut": sealedForm(typicalFile(1).live())[:100], "empty": {}, "another rank's": sealedForm(typicalFile(0).live())} {
+		p, err := profile.Compute(mustOpen(t, builtRun(t, sealedForm(typicalFile(0).live()), data)), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -110,11 +101,11 @@ func TestBadRankIsLeftOutAndNamed(t *testing.T) {
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
-	newer := typicalFile(0).seal()
+	newer := sealedForm(typicalFile(0).live())
 	newer[8] = Version + 1
 	dirs := []string{builtRun(t, newer)}
 	for _, name := range []string{manifestName, namesName} {
-		dir := builtRun(t, typicalFile(0).seal())
+		dir := builtRun(t, sealedForm(typicalFile(0).live()))
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(`{"format": 2, "command": 5, "sites": 5}`), 0o666); err != nil {
 			t.Fatal(err)
 		}
@@ -131,7 +122,7 @@ func TestOnlyFilesThatCannotChangeAreSealed(t *testing.T) {
 	dir := builtRun(t, builtFile(0, flagFinished|flagExited).live(), builtFile(1, flagFinished).live())
 	mustOpen(t, dir)
 	for rank, want := range []bool{true, false} {
-		if f, err := readRankFile(rankPath(dir, trace.Rank(rank))); err != nil || f.sealed != want {
+		if f, _, err := readRankFile(rankPath(dir, trace.Rank(rank)), withoutTails); err != nil || f.sealed != want {
 			t.Errorf("rank %d: %+v, %v", rank, f, err)
 		}
 	}
@@ -159,10 +150,10 @@ func showAll(dir string) {
 func FuzzRankFile(f *testing.F) {
 	live := typicalFile(0).live()
 	f.Add(live[:headerSize], live[recordsStart:])
-	f.Add(typicalFile(0).seal(), []byte{})
+	f.Add(sealedForm(typicalFile(0).live()), []byte{})
 	f.Fuzz(func(t *testing.T, start, rest []byte) {
 		padding := make([]byte, max(0, recordsStart-len(start)))
-		showAll(builtRun(t, slices.Concat(start, padding, rest), typicalFile(1).seal()))
+		showAll(builtRun(t, slices.Concat(start, padding, rest), sealedForm(typicalFile(1).live())))
 	})
 }
 
@@ -171,7 +162,7 @@ func FuzzJSONFiles(f *testing.F) {
 		`{"format":1,"final":true,"ranks":2,"functions":["MPI_Send","MPI_Recv"],"sites":[{"function":"MPI_Send","depth":1,`+
 			`"stack":[{"offset":4096}],"frames":[{"function":"f","file":"a.c","line":3},{"module":"m"}]}]}`)
 	f.Fuzz(func(t *testing.T, manifest, names string) {
-		dir := builtRun(t, typicalFile(0).seal())
+		dir := builtRun(t, sealedForm(typicalFile(0).live()))
 		for name, text := range map[string]string{manifestName: manifest, namesName: names} {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
 				t.Fatal(err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,13 +18,8 @@ const longestRun = 5 * 365 * 24 * time.Hour
 
 var errImplausible = errors.New("its counters are damaged: they give impossible times or sizes")
 
-func (f *rankFile) duration(ticks int64) time.Duration {
-	return time.Duration(math.Round(min(float64(ticks)*f.nsPerTick(), 2*float64(longestRun))))
-}
-
-func (f *rankFile) time(tick uint64) trace.Time {
-	return trace.Time(f.Begin.Monotonic) + trace.Time(f.duration(int64(tick-f.Begin.Tick)))
-}
+func (f *rankFile) duration(ticks int64) time.Duration { return f.line.duration(ticks) }
+func (f *rankFile) time(tick uint64) trace.Time        { return f.line.time(tick) }
 
 // lastTick is that of the last event.
 func (f *rankFile) lastTick() uint64 {
@@ -53,10 +47,11 @@ func (f *rankFile) toProcess(state trace.State, find locate) (*trace.Process, er
 		Host:       f.process.get("host"),
 		Library:    libraryName(f.process.get("library")),
 		Command:    f.process.all("arg"),
-		Begin:      trace.Time(f.Begin.Monotonic),
+		Begin:      f.time(f.Begin.Tick),
 		End:        f.time(last),
 		Origin:     time.Unix(0, f.BeginUnix),
 		Paused:     f.duration(int64(f.PausedTicks)),
+		Clock:      f.line.Clock,
 		Threads:    f.threads(find),
 		Concurrent: f.Flags&flagConcurrent != 0,
 		Usage:      f.usage(),
@@ -81,7 +76,34 @@ func (f *rankFile) toProcess(state trace.State, find locate) (*trace.Process, er
 	if span := p.End.Sub(p.Begin); span < 0 || span > longestRun || p.Paused < 0 || p.Paused > longestRun {
 		return nil, errImplausible
 	}
+	f.addLifeSigns(p)
+	f.addExtent(p)
+	if state != trace.Finished {
+		f.addPending(p, find)
+	}
 	return p, f.addTraffic(p, find)
+}
+
+func (f *rankFile) addLifeSigns(p *trace.Process) {
+	p.Alive = p.Origin.Add(p.End.Sub(p.Begin))
+	if noted := time.Unix(0, max(f.AliveUnix, f.DiedUnix)); noted.After(p.Alive) {
+		p.Alive = noted
+	}
+	if f.DiedUnix != 0 {
+		p.Died = time.Unix(0, f.DiedUnix)
+	}
+}
+
+// threadNumbers lists the threads that the model shows, in its order.
+func (f *rankFile) threadNumbers() []uint16 {
+	var numbers []uint16
+	for _, r := range f.records {
+		if _, has := r.function(); has && r.kind() <= kindCall {
+			numbers = append(numbers, r.Thread)
+		}
+	}
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
 }
 
 type counterKey struct {
@@ -106,6 +128,7 @@ func (f *rankFile) threads(find locate) []trace.Thread {
 		thread := threads[r.Thread]
 		region, site := find(r)
 		if r.kind() == kindThread {
+			thread.Ended = r.Detail == threadEnded
 			thread.Last = &trace.Position{Region: region, Site: site, Inside: r.Count > r.Amount,
 				Since: f.time(uint64(max(r.Count, r.Amount)))}
 		} else {
@@ -121,7 +144,7 @@ func (f *rankFile) threads(find locate) []trace.Thread {
 		threads[r.Thread] = thread
 	}
 	var ordered []trace.Thread
-	for _, number := range slices.Sorted(maps.Keys(threads)) {
+	for _, number := range f.threadNumbers() {
 		ordered = append(ordered, threads[number])
 	}
 	return ordered

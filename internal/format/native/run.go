@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
@@ -15,6 +17,8 @@ type run struct {
 	definitions trace.Definitions
 	regions     map[string]trace.RegionID
 	sites       map[string]trace.SiteID // by rawSite.key
+	timelines   map[string]timeline     // by clock
+	frame       *frame
 }
 
 // Open reads a run folder, named by its own path or that of a part, and finishes it if that is still to do.
@@ -85,6 +89,9 @@ func (r *run) readManifest() error {
 		return nil
 	}
 	d.Command, d.Started = m.Command, m.Started
+	if !m.Stopped.IsZero() {
+		d.Stop = &trace.Stop{At: m.Stopped, Signal: m.StopSignal, OnHang: m.OnHang}
+	}
 	if !m.Ended.IsZero() {
 		d.Ending = &trace.Ending{At: m.Ended, ExitCode: m.ExitCode, Signal: m.Signal}
 	}
@@ -102,7 +109,7 @@ func (r *run) readNames() error {
 		}
 		n = names{}
 	}
-	if !n.Final || n.Ranks < 1 || n.Ranks > trace.MaxRanks {
+	if !n.Final || n.Ranks < 1 || n.Ranks > trace.MaxRanks || !allPlausible(n.Clocks) {
 		var problems []string
 		var err error
 		if n, problems, err = finish(d.Path, d.Recorded, n); err != nil {
@@ -118,7 +125,8 @@ func (r *run) readNames() error {
 // become one site.
 func (r *run) define(n names) {
 	d := &r.definitions
-	d.Ranks = n.Ranks
+	d.Ranks, d.Traced, d.Names = n.Ranks, n.Traced, n.Objects
+	r.defineClocks(n.Clocks)
 	r.regions, r.sites = map[string]trace.RegionID{}, map[string]trace.SiteID{}
 	for _, name := range n.Functions {
 		if _, known := r.regions[name]; !known {
@@ -140,50 +148,83 @@ func (r *run) define(n names) {
 	}
 }
 
+func (r *run) defineClocks(all []clock) {
+	r.frame, r.timelines = frameOf(all), map[string]timeline{}
+	for _, c := range all {
+		r.timelines[c.ID] = timelineOf(c, r.frame)
+	}
+	r.definitions.Origin, r.definitions.ClockOrigin = r.frame.timeOfDay(), r.frame.origin
+}
+
 func (r *run) Definitions() *trace.Definitions { return &r.definitions }
 
 func (r *run) Process(rank trace.Rank) (*trace.Process, error) {
-	path := rankPath(r.definitions.Path, rank)
-	f, err := readRankFile(path)
+	s, err := r.open(rank, withoutTails)
+	if err != nil {
+		return nil, err
+	}
+	return s.process, nil
+}
+
+func (r *run) Streams(rank trace.Rank) (trace.Streams, error) {
+	s, err := r.open(rank, withTails)
+	if err != nil {
+		return nil, err
+	}
+	s.prepare()
+	return s, nil
+}
+
+func (r *run) open(rank trace.Rank, tails bool) (*streams, error) {
+	path, readAt := rankPath(r.definitions.Path, rank), time.Now()
+	f, info, err := readRankFile(path, tails)
 	if err != nil {
 		return nil, err
 	}
 	if f.Rank != int32(rank) || int(f.Ranks) != r.definitions.Ranks {
 		return nil, fmt.Errorf("%s: it is from rank %d of %d, not %d of %d", path, f.Rank, f.Ranks, rank, r.definitions.Ranks)
 	}
+	var known bool
+	if f.line, known = r.timelines[f.clock().ID]; !known { // it has started since the names were read
+		f.line = timelineOf(f.clock(), r.frame)
+	}
+	// Likewise a running rank may have called a new function. That has to wait for next time.
+	f.records = slices.DeleteFunc(f.records, func(record record) bool {
+		function, has := record.function()
+		if has {
+			if _, known = r.regions[f.functions[function]]; !known {
+				f.Flags |= flagLost
+			}
+		}
+		return has && !known
+	})
+
+	s := &streams{path: path, file: f, info: info, find: r.locator(f)}
+	if s.process, err = f.toProcess(f.state(r.definitions.Ending != nil), s.find); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if s.process.State == trace.Running && readAt.After(s.process.Alive) {
+		s.process.Alive = readAt
+	}
+	for i, fault := range s.process.Damage {
+		s.process.Damage[i] = path + ": " + fault
+	}
+	return s, nil
+}
+
+func (r *run) locator(f *rankFile) locate {
 	sites := map[siteRef]trace.SiteID{}
 	for ref, site := range f.rawSites() {
 		if id, known := r.sites[site.key()]; known {
 			sites[ref] = id
 		}
 	}
-	// A running rank may have called a new function since the names were read. That has to wait for next time.
-	var named []record
-	for _, record := range f.records {
-		if function, has := record.function(); has {
-			if _, known := r.regions[f.functions[function]]; !known {
-				f.Flags |= flagLost
-				continue
-			}
-		}
-		named = append(named, record)
-	}
-	f.records = named
-
-	p, err := f.toProcess(f.state(r.definitions.Ending != nil), func(record record) (trace.RegionID, trace.SiteID) {
+	return func(record record) (trace.RegionID, trace.SiteID) {
 		ref := record.siteRef()
 		site, known := sites[ref]
 		if !known {
 			site = trace.NoSite
 		}
 		return r.regions[f.functions[ref.function]], site
-	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return p, nil
-}
-
-func (r *run) Streams(rank trace.Rank) (trace.Streams, error) {
-	return nil, fmt.Errorf("%s has no events", rankPath(r.definitions.Path, rank))
 }

@@ -8,14 +8,20 @@
 
 #define REQUIRED_FUNCTIONS(X)                                   \
   X(Barrier, word)                                              \
+  X(Bcast, void *, int, word, int, word)                        \
   X(Cart_shift, word, int, int, int *, int *)                   \
   X(Cartdim_get, word, int *)                                   \
+  X(Comm_create_keyval, void *, void *, int *, void *)          \
+  X(Comm_free, word *)                                          \
   X(Comm_get_parent, word *)                                    \
   X(Comm_group, word, word *)                                   \
   X(Comm_rank, word, int *)                                     \
   X(Comm_remote_group, word, word *)                            \
   X(Comm_remote_size, word, int *)                              \
+  X(Comm_set_attr, word, int, void *)                           \
   X(Comm_size, word, int *)                                     \
+  X(Comm_split, word, int, int, word *)                         \
+  X(Comm_split_type, word, int, int, word, word *)              \
   X(Comm_test_inter, word, int *)                               \
   X(Dist_graph_neighbors_count, word, int *, int *, int *)      \
   X(Error_class, int, int *)                                    \
@@ -28,9 +34,12 @@
   X(Group_size, word, int *)                                    \
   X(Group_translate_ranks, word, int, const int *, word, int *) \
   X(Query_thread, int *)                                        \
+  X(Recv, void *, int, word, int, int, word, word)              \
+  X(Send, const void *, int, word, int, int, word)              \
   X(Test_cancelled, const void *, int *)                        \
   X(Topo_test, word, int *)                                     \
-  X(Type_size_x, word, int64_t *)
+  X(Type_size_x, word, int64_t *)                               \
+  X(Win_get_group, word, word *)
 
 // A `word *` that receives a handle must point to 0, since MPICH fills only its low half.
 struct library {

@@ -15,16 +15,18 @@ struct predefined {
 
 struct abi {
   int handle_size;  // of all handles but MPI_File, which is always a pointer
-  int status_size, source_offset, error_offset;
+  int status_size, source_offset, tag_offset, error_offset;
   intptr_t in_place, status_ignore;
   int proc_null, root, cart, graph, thread_multiple, err_in_status;
-  struct predefined comm_world, comm_null, type_null, byte, no_op;
+  int any_source, any_tag, err_truncate, lock_exclusive, comm_type_shared;
+  struct predefined comm_world, comm_self, comm_null, group_null, info_null, type_null, byte, no_op;
 };
 
 static const struct abi abi_constants[] = {
     [FAMILY_OPEN_MPI] = {.handle_size = 8,
                          .status_size = 24,
                          .source_offset = 0,
+                         .tag_offset = 4,
                          .error_offset = 8,
                          .in_place = 1,
                          .status_ignore = 0,
@@ -34,7 +36,15 @@ static const struct abi abi_constants[] = {
                          .graph = 2,
                          .thread_multiple = 3,
                          .err_in_status = 18,
+                         .any_source = -1,
+                         .any_tag = -1,
+                         .err_truncate = 15,
+                         .lock_exclusive = 1,
+                         .comm_type_shared = 0,
                          .comm_world = {.symbol = "ompi_mpi_comm_world"},
+                         .comm_self = {.symbol = "ompi_mpi_comm_self"},
+                         .group_null = {.symbol = "ompi_mpi_group_null"},
+                         .info_null = {.symbol = "ompi_mpi_info_null"},
                          .comm_null = {.symbol = "ompi_mpi_comm_null"},
                          .type_null = {.symbol = "ompi_mpi_datatype_null"},
                          .byte = {.symbol = "ompi_mpi_byte"},
@@ -42,6 +52,7 @@ static const struct abi abi_constants[] = {
     [FAMILY_MPICH] = {.handle_size = 4,
                       .status_size = 20,
                       .source_offset = 8,
+                      .tag_offset = 12,
                       .error_offset = 16,
                       .in_place = -1,
                       .status_ignore = 1,
@@ -51,7 +62,15 @@ static const struct abi abi_constants[] = {
                       .graph = 1,
                       .thread_multiple = 3,
                       .err_in_status = 17,
+                      .any_source = -2,
+                      .any_tag = -1,
+                      .err_truncate = 14,
+                      .lock_exclusive = 234,
+                      .comm_type_shared = 1,
                       .comm_world = {.value = 0x44000000},
+                      .comm_self = {.value = 0x44000001},
+                      .group_null = {.value = 0x08000000},
+                      .info_null = {.value = 0x1c000000},
                       .comm_null = {.value = 0x04000000},
                       .type_null = {.value = 0x0c000000},
                       .byte = {.value = 0x4c00010d},
@@ -59,6 +78,7 @@ static const struct abi abi_constants[] = {
     [FAMILY_STANDARD] = {.handle_size = 8,
                          .status_size = 32,
                          .source_offset = 0,
+                         .tag_offset = 4,
                          .error_offset = 8,
                          .in_place = 1,
                          .status_ignore = 0,
@@ -68,7 +88,15 @@ static const struct abi abi_constants[] = {
                          .graph = 212,
                          .thread_multiple = 4096,
                          .err_in_status = 19,
+                         .any_source = -1,
+                         .any_tag = -2,
+                         .err_truncate = 15,
+                         .lock_exclusive = 301,
+                         .comm_type_shared = 221,
                          .comm_world = {.value = 0x101},
+                         .comm_self = {.value = 0x102},
+                         .group_null = {.value = 0x108},
+                         .info_null = {.value = 0x130},
                          .comm_null = {.value = 0x100},
                          .type_null = {.value = 0x200},
                          .byte = {.value = 0x247},

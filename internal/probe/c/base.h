@@ -25,4 +25,11 @@ typedef intptr_t word;
 // Spreads a key over 32 bits, of which any number of low ones make a good index.
 INLINE uint32_t hash(uint64_t key) { return (uint32_t)((key * 0x9e3779b97f4a7c15U) >> 32); }
 
+// Adds a value to a 64-bit hash.
+INLINE uint64_t mix(uint64_t sum, uint64_t value) {
+  sum = (sum ^ sum >> 32) * 0xd6e8feb86659fd93U + value + 1;
+  sum = (sum ^ sum >> 32) * 0x9e3779b97f4a7c15U;
+  return sum ^ sum >> 29;
+}
+
 #pragma GCC visibility pop

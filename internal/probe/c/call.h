@@ -5,24 +5,25 @@
 #include "clock.h"
 #include "function.h"
 #include "site.h"
-#include "thread.h"
+#include "tape.h"
 
 #pragma GCC visibility push(hidden)
 
 enum state { STATE_OFF, STATE_ON, STATE_PAUSED };
 extern int probe_state;
 
-// The call to which bytes are booked. Its function is NO_FUNCTION if it was made during a pause.
+// The call to which bytes are booked. Its function is NO_FUNCTION, and its record 0, if it was made during a pause.
 struct origin {
   uint64_t site;
   uint16_t function;
+  uint16_t record;  // the number of its counter, by which the trace names it
 };
 
 struct call {
   struct thread *thread;
   struct record *counter;
   struct origin origin;
-  uint64_t ticks;
+  uint64_t start, ticks;
   int saved_errno;
 };
 
@@ -58,53 +59,72 @@ INLINE void guard(const word *frame, word return_address) {
   self.return_address = return_address;
 }
 
+INLINE struct origin origin_of(const struct record *counter, const struct function *function) {
+  return (struct origin){counter->site, function->id, record_number(counter)};
+}
+
+// Traces the thread's latest call, if that never came back.
+COLD void note_unreturned(struct thread *thread);
+
 // False if the call is only to be passed on.
 INLINE bool enter(struct call *call, const struct function *function, const word *frame, word return_address) {
   int state = LOAD(probe_state);
   if (UNLIKELY(state == STATE_OFF || is_nested(frame))) return false;
   struct thread *thread = self.thread;
   if (UNLIKELY(!thread) && !(thread = thread_adopt())) return false;
+  if (UNLIKELY(self.frame)) note_unreturned(thread);
   guard(frame, return_address);
   call->thread = thread;
   if (LIKELY(state == STATE_ON)) {
     call->counter = site_counter(thread, function->id, frame, return_address);
-    call->origin = (struct origin){call->counter->site, function->id};
+    call->origin = origin_of(call->counter, function);
   } else {
     call->counter = &thread->discard;
-    call->origin = (struct origin){SITE_FOLDED, NO_FUNCTION};
+    call->origin = (struct origin){SITE_FOLDED, NO_FUNCTION, 0};
   }
   return true;
 }
 
-// Tells a streak of polls that a call with this counter is about to be timed.
-void streak_interrupt(struct thread *thread, const struct record *counter);
+// Tells a run of empty polls that a call is about to be timed. Unless that is a poll, the run ends.
+void polling_interrupt(struct thread *thread, const struct record *counter, bool polls);
 
-INLINE uint64_t start_clock(struct call *call) {
-  struct record *position = call->thread->position;
+INLINE void start_clock(struct call *call, const struct function *function) {
+  struct thread *thread = call->thread;
+  struct record *position = thread->position;
+  if (UNLIKELY(thread->polling->count)) {
+    polling_interrupt(thread, call->counter, function->polls);
+  } else if (function->polls) {
+    thread->polling->amount = position->amount;
+  }
   call->counter->count++;
   position->site = call->origin.site;
-  position->tag = tag_of(KIND_THREAD, call->origin.function);
-  if (UNLIKELY(call->thread->streak.counter)) streak_interrupt(call->thread, call->counter);
-  return position->count = clock_tick();
+  position->tag = tag_of(KIND_THREAD, function->id);
+  call->start = position->count = clock_tick();
 }
 
-INLINE void stop_clock(struct call *call, uint64_t start) {
+// A poll is traced by poll_ended, since that depends on what it found.
+INLINE void stop_clock(struct call *call, const struct function *function) {
   uint64_t now = clock_tick();
-  call->ticks = now - start;
+  struct thread *thread = call->thread;
+  call->ticks = now - call->start;
   call->counter->amount += call->ticks;
-  call->thread->position->amount = now;
-  call->saved_errno = *call->thread->errno_at;
-  if (UNLIKELY(now > LOAD(store_next_checkpoint))) store_checkpoint();
+  thread->position->amount = now;
+  call->saved_errno = *thread->errno_at;
+  if (!function->polls && is_traced(thread) && call->origin.record)
+    tape_call(thread, call->origin.record, call->start, now);
+  if (UNLIKELY(now > LOAD(store_next_checkpoint)))
+    store_checkpoint(thread->polling->count ? thread->polling->count : now);
 }
 
 INLINE int timed(struct call *call, const struct function *function, enum spelling spelling, const word *args) {
-  uint64_t start = start_clock(call);
+  start_clock(call, function);
   int result = invoke(function, spelling, args);
-  stop_clock(call, start);
+  stop_clock(call, function);
   return result;
 }
 
 INLINE int leave(const struct call *call, int result) {
+  if (is_traced(call->thread)) tape_commit(&call->thread->tape);
   *call->thread->errno_at = call->saved_errno;
   self.frame = NULL;
   return result;

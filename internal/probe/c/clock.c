@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 #include "text.h"
 
@@ -34,6 +35,16 @@ int64_t clock_ns(clockid_t clock) {
   struct timespec now;
   clock_gettime(clock, &now);
   return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+uint64_t clock_identity(void) {
+  struct utsname system = {0};
+  uname(&system);
+  char boot[64];
+  char offsets[256];
+  read_file("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
+  read_file("/proc/self/timens_offsets", offsets, sizeof offsets);
+  return mix_text(mix_text(mix_text(clock_is_tsc, system.nodename), boot), offsets);
 }
 
 // Of a few tries, the quickest is the one that no interruption came into.

@@ -15,6 +15,9 @@ void clock_choose(void);
 int64_t clock_ns(clockid_t clock);
 struct checkpoint clock_checkpoint(void);
 
+// A number that is the same for processes whose ticks and CLOCK_MONOTONIC agree.
+uint64_t clock_identity(void);
+
 INLINE uint64_t clock_tick(void) {
 #if defined(__x86_64__)
   if (LIKELY(clock_is_tsc)) return __builtin_ia32_rdtsc();

@@ -29,6 +29,10 @@ static int64_t blocks(const struct side *side, int n) {
   return bytes;
 }
 
+struct volume {
+  int64_t sent, received;
+};
+
 struct membership {
   int rank, size;
   int partners;  // the size of the other group of an intercommunicator, or else `size`
@@ -48,8 +52,8 @@ static struct membership membership_of(word comm) {
 }
 
 // With `gather` the one block that a rank sends goes to all its neighbours, and counts once.
-static struct transfer among_neighbours(word comm, const struct side *send, const struct side *receive, bool gather) {
-  struct transfer transfer = NO_TRANSFER;
+static struct volume among_neighbours(word comm, const struct side *send, const struct side *receive, bool gather) {
+  struct volume volume = {0};
   int topology = 0;
   int sources = 0;
   int destinations = 0;
@@ -61,10 +65,10 @@ static struct transfer among_neighbours(word comm, const struct side *send, cons
       int neighbours[2];
       mpi.Cart_shift(comm, i / 2, 1, &neighbours[0], &neighbours[1]);
       if (neighbours[i % 2] == abi.proc_null) continue;
-      transfer.sent = (gather ? 0 : transfer.sent) + block(send, i);
-      transfer.received += block(receive, i);
+      volume.sent = (gather ? 0 : volume.sent) + block(send, i);
+      volume.received += block(receive, i);
     }
-    return transfer;
+    return volume;
   }
   if (topology == abi.graph) {
     mpi.Graph_neighbors_count(comm, membership_of(comm).rank, &sources);
@@ -73,16 +77,14 @@ static struct transfer among_neighbours(word comm, const struct side *send, cons
     int weighted = 0;
     mpi.Dist_graph_neighbors_count(comm, &sources, &destinations, &weighted);
   }
-  transfer.sent = blocks(send, gather ? destinations > 0 : destinations);
-  transfer.received = blocks(receive, sources);
-  return transfer;
+  volume.sent = blocks(send, gather ? destinations > 0 : destinations);
+  volume.received = blocks(receive, sources);
+  return volume;
 }
 
-static struct transfer moved(int64_t sent, int64_t received) {
-  return (struct transfer){.sent = sent, .received = received, .peer = NO_PEER};
-}
+static struct volume moved(int64_t sent, int64_t received) { return (struct volume){sent, received}; }
 
-static struct transfer measure(struct thread *thread, const struct function *function, const word *args) {
+static struct volume measure(struct thread *thread, const struct function *function, const word *args) {
   const struct side send = {thread,
                             count_argument(function, args, ROLE_SENDCOUNT),
                             HANDLE_ARG(SENDTYPE),
@@ -99,7 +101,7 @@ static struct transfer measure(struct thread *thread, const struct function *fun
   if (is_null_comm(comm)) return moved(BAD_BYTES, 0);
   switch (function->rule) {
     case RULE_BARRIER:
-      return NO_TRANSFER;
+      return moved(0, 0);
     case RULE_ALLREDUCE:
       return moved(block(&send, 0), block(&receive, 0));
     case RULE_NEIGHBOR_ALLGATHER:
@@ -135,7 +137,7 @@ static struct transfer measure(struct thread *thread, const struct function *fun
     case RULE_REDUCE_SCATTER:
       return moved(blocks(&receive, m.size), block(&receive, m.rank));
     default:
-      return NO_TRANSFER;
+      return moved(0, 0);
   }
 }
 
@@ -146,27 +148,51 @@ static bool needs_barrier(const struct function *function, const word *args) {
   return !is_null_comm(comm) && comm_is_within_job(self.thread, comm);
 }
 
+// Takes the call's number, and names its root. Both ends of an intercommunicator do that alike, but for the ranks that
+// pass MPI_PROC_NULL.
+static void address(struct operation *operation, struct thread *thread, struct context *context,
+                    const struct function *function, const word *args) {
+  join(operation, context, function);
+  if (!context || !HAS(ROOT)) return;
+  if (INT_ARG(ROOT) >= 0) {
+    operation->peer = context_world_rank(thread, context, INT_ARG(ROOT));
+  } else if (INT_ARG(ROOT) == abi.root) {
+    operation->peer = header->rank;
+  }
+}
+
 int handle_collective(HANDLER_PARAMS) {
   struct call call;
   if (!enter(&call, function, frame, return_address)) {
     if (!is_nested(frame) && needs_barrier(function, args)) mpi.Barrier(HANDLE_ARG(COMM));
     return pass_on(function, spelling, args);
   }
+  struct thread *thread = call.thread;
   bool barrier = needs_barrier(function, args);
   bool early = requests.threaded;  // see handle.h
-  struct transfer transfer = early ? measure(call.thread, function, args) : NO_TRANSFER;
-  uint64_t start = start_clock(&call);
+  struct operation operation = NO_OPERATION;
+  struct context *context = early ? context_accepted(thread, function, args) : context_argument(thread, function, args);
+  address(&operation, thread, context, function, args);
+  await(thread, &operation);
+  struct volume volume = early ? measure(thread, function, args) : moved(0, 0);
+  start_clock(&call, function);
   uint64_t waited = 0;
   if (barrier) {
     mpi.Barrier(HANDLE_ARG(COMM));
-    waited = clock_tick() - start;
+    waited = clock_tick() - call.start;
   }
   int result = invoke(function, spelling, args);
-  stop_clock(&call, start);
-  if (barrier) count_part(&call, KIND_SYNC, waited);
+  stop_clock(&call, function);
+  if (barrier && call.origin.record) {
+    count_part(&call, KIND_SYNC, waited);
+    tape_rare_event(thread, CODE_SYNC_WAIT, &(struct event){.bytes = (int64_t)waited, .peer = PEER_NONE});
+  }
   if (result == 0) {
-    if (!early) transfer = measure(call.thread, function, args);
-    settle(&call, function, args, &transfer);
+    if (!context) address(&operation, thread, context_accepted(thread, function, args), function, args);
+    if (!early) volume = measure(thread, function, args);
+    operation.sent = volume.sent;
+    operation.received = volume.received;
+    settle(&call, function, args, &operation, 0);
   }
   return leave(&call, result);
 }

@@ -8,8 +8,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "request.h"
-#include "streak.h"
+#include "polling.h"
+#include "search.h"
+#include "sharing.h"
 
 enum { FEW = 8 };
 
@@ -75,20 +76,40 @@ INLINE struct batch save(struct few *few, struct thread *thread, const struct fu
   requests_lock();
   for (int i = 0; i < batch.length; i++) {
     batch.handles[i] = handle_at(handles, i);
-    if (batch.copies) batch.copies[i] = *request_slot(batch.handles[i]);
+    const struct request *slot = request_slot(batch.handles[i]);
+    if (batch.copies) batch.copies[i] = *slot;
+    if (!slot->handle) continue;
+    need_stamp(thread, slot->needs[0]);
+    need_stamp(thread, slot->needs[1]);
   }
   requests_unlock();
   return batch;
 }
 
+static __attribute__((noinline)) void finish_sharer(struct call call, struct request *slot, const void *status) {
+  struct request oldest = sharing_pop(slot);
+  if (!has_events(&oldest)) return;
+  if (!call.origin.record) tape_moment(call.thread, call.thread->position->amount);
+  trace_end(call.thread, status ? CODE_COMPLETE : CODE_ABANDON, oldest.serial, oldest.origin.record);
+}
+
+// The request that a copy stands for. Those that may share a handle end in turn, whichever thread posted them.
+INLINE const struct request *copied_request(const struct request *copy, const struct request *slot, bool traced) {
+  if (!traced || !copy->handle || !may_share(&copy->operation, copy->persistent)) return copy;
+  return slot->handle && may_share(&slot->operation, slot->persistent) ? slot : copy;
+}
+
 // Ends request `i` of a batch. One that was only inspected lives on.
-INLINE void finish(const struct batch *batch, struct thread *thread, int i, const void *status, bool inspected) {
+INLINE void finish(const struct batch *batch, const struct call *call, int i, const void *status, bool inspected) {
   if (i < 0 || i >= batch->length) return;
   requests_lock();
   struct request *slot = request_slot(batch->handles[i]);
-  const struct request *request = batch->copies ? &batch->copies[i] : slot;
-  if (request->handle) {
-    request_book_end(thread, request, status);
+  const struct request *request =
+      batch->copies ? copied_request(&batch->copies[i], slot, is_traced(call->thread)) : slot;
+  if (request == slot && slot->handle && slot->shared) {
+    if (!inspected) finish_sharer(*call, slot, status);
+  } else if (request->handle) {
+    request_book_end(call, request, status);
     if (slot->handle && slot->serial == request->serial) request_end(slot, inspected || slot->persistent);
   }
   requests_unlock();
@@ -96,8 +117,8 @@ INLINE void finish(const struct batch *batch, struct thread *thread, int i, cons
 
 // After an error the statuses of a multiple completion may say which requests succeeded. Any other request
 // that the library has freed has failed.
-static COLD void finish_failed(struct batch batch, struct thread *thread, const struct function *function,
-                               const word *args, int result) {
+static COLD void finish_failed(struct batch batch, struct call call, const struct function *function, const word *args,
+                               int result) {
   int error_class = 0;
   mpi.Error_class(result, &error_class);
   bool inspected = function->rule == RULE_INSPECT;
@@ -107,13 +128,13 @@ static COLD void finish_failed(struct batch batch, struct thread *thread, const 
       const char *status = (const char *)ARG(STATUSES) + (size_t)k * abi.status_size;
       int i = HAS(INDICES) ? ((const int *)ARG(INDICES))[k] : k;
       if (status_field(status, abi.error_offset) != 0 || i < 0 || i >= batch.length) continue;
-      finish(&batch, thread, i, status, inspected);
+      finish(&batch, &call, i, status, inspected);
       batch.handles[i] = 0;
     }
   }
   for (int i = 0; i < batch.length && !inspected; i++) {
     bool freed = batch.handles[i] && handle_at(POINTER_ARG(REQUESTS), i) != batch.handles[i];
-    if (freed) finish(&batch, thread, i, NULL, false);
+    if (freed) finish(&batch, &call, i, NULL, false);
   }
 }
 
@@ -121,21 +142,23 @@ INLINE word *statuses_argument(const struct function *function, word *args) {
   return HAS(STATUS) ? &ARG(STATUS) : &ARG(STATUSES);
 }
 
-// Ends the requests that a call has completed. False if it was a poll that found nothing.
-INLINE bool conclude(const struct batch *batch, struct thread *thread, const struct function *function, word *args,
+INLINE bool found_nothing(const struct function *function, const word *args, int result) {
+  return result == 0 && !*(const int *)(HAS(FLAG) ? ARG(FLAG) : ARG(OUTCOUNT));
+}
+
+// Ends the requests that a call has completed.
+INLINE void conclude(const struct batch *batch, const struct call *call, const struct function *function, word *args,
                      int result) {
   if (UNLIKELY(result != 0)) {
-    finish_failed(*batch, thread, function, args, result);
-    return true;
+    finish_failed(*batch, *call, function, args, result);
+    return;
   }
-  if (HAS(FLAG) && !*(const int *)ARG(FLAG)) return false;
   int done = HAS(STATUS) ? 1 : HAS(OUTCOUNT) ? *(const int *)ARG(OUTCOUNT) : batch->length;
   const int *indices = HAS(INDEX) ? POINTER_ARG(INDEX) : POINTER_ARG(INDICES);
   for (int k = 0; k < done; k++) {
     const char *status = (const char *)*statuses_argument(function, args) + (size_t)k * abi.status_size;
-    finish(batch, thread, indices ? indices[k] : k, status, function->rule == RULE_INSPECT);
+    finish(batch, call, indices ? indices[k] : k, status, function->rule == RULE_INSPECT);
   }
-  return done != 0 || !HAS(OUTCOUNT);
 }
 
 INLINE int handle_complete(HANDLER_PARAMS) {
@@ -145,17 +168,22 @@ INLINE int handle_complete(HANDLER_PARAMS) {
   struct batch batch = save(&few, call.thread, function, args);
   if (LIKELY(batch.length)) want_status(statuses_argument(function, args), batch.statuses);
   int result = timed(&call, function, spelling, args);
-  bool found = conclude(&batch, call.thread, function, args, result);
-  if (function->polls) streak_note(call, !found);
+  bool empty = function->polls && found_nothing(function, args, result);
+  if (function->polls) poll_ended(call, empty);
+  if (!empty) conclude(&batch, &call, function, args, result);
   give_back(&batch, call.thread);
   return leave(&call, result);
 }
 
 static COLD void conclude_untimed(struct batch batch, const struct function *function, word *args, int result) {
-  int saved_errno = errno;
-  streak_hit(self.thread);
-  if (HAS(REQUESTS)) conclude(&batch, self.thread, function, args, result);
-  errno = saved_errno;
+  struct call call = streak_hit(self.thread, function);
+  poll_ended(call, false);
+  if (HAS(REQUESTS)) {
+    conclude(&batch, &call, function, args, result);
+  } else if (result == 0) {
+    book_found(call, function, args);
+  }
+  leave(&call, result);
 }
 
 // The short way through MPI_Test, MPI_Testany and MPI_Iprobe, for a poll that need not be timed. False if this one
@@ -168,7 +196,7 @@ INLINE bool poll_untimed(int *result, HANDLER_PARAMS) {
   struct status status;
   if (length) handles[0] = handle_at(POINTER_ARG(REQUESTS), 0);
   for (int i = 1; UNLIKELY(i < length); i++) handles[i] = handle_at(POINTER_ARG(REQUESTS), i);
-  if (length) want_status(&ARG(STATUS), &status);
+  want_status(&ARG(STATUS), &status);
   *result = invoke(function, spelling, args);
   if (UNLIKELY(*result != 0 || *(const int *)ARG(FLAG))) {
     conclude_untimed((struct batch){.length = length, .handles = handles}, function, args, *result);
@@ -181,9 +209,11 @@ INLINE bool poll_untimed(int *result, HANDLER_PARAMS) {
 static void start(const struct call *call, word before, word after) {
   struct request request;
   if (!request_take(before, &request)) return;
-  request_book_end(call->thread, &request, NULL);  // still active if its last start ended in an error
-  book_start(call->thread, call->origin, &request.transfer, 1);
-  request_open(after, call->origin, &request.transfer, true, true);
+  request_book_end(call, &request, NULL);  // still active if its last start ended in an error
+  struct operation *operation = &request.operation;
+  if (operation->actions & ACTION_JOIN) operation->tag++;
+  book_start(call->thread, call->origin, operation,
+             request_open(call->thread, after, 0, call->origin, operation, true, true));
 }
 
 INLINE int handle_start(HANDLER_PARAMS) {

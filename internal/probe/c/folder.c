@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "clock.h"
@@ -22,21 +23,23 @@ enum { LAUNCH_LIMIT = 100000, NAME_SIZE = 64, KEY_SIZE = 512 };
 static char folder[PATH_MAX];
 static int launch;  // from 1; 0 until this rank has its file
 
-// The path is percent-encoded, because launchers split and quote what they pass on in ways of their own.
-bool folder_find(void) {
-  const char *encoded = getenv("RANKSCOPE_FOLDER");
+// Paths are percent-encoded, because launchers split and quote what they pass on in ways of their own.
+static bool path_setting(const char *name, char *path) {
+  const char *encoded = getenv(name);
   size_t length = 0;
-  for (; encoded && *encoded && length + 1 < sizeof folder; encoded++) {
+  for (; encoded && *encoded && length + 1 < PATH_MAX; encoded++) {
     char c = *encoded;
     if (c == '%' && encoded[1] && encoded[2]) {
       c = (char)strtol((char[]){encoded[1], encoded[2], '\0'}, NULL, 16);
       encoded += 2;
     }
-    folder[length++] = c;
+    path[length++] = c;
   }
-  folder[length] = '\0';
+  path[length] = '\0';
   return length > 0;
 }
+
+bool folder_find(void) { return path_setting("RANKSCOPE_FOLDER", folder); }
 
 static bool work_path(char *path, const char *name) { return format(path, PATH_MAX, "%s/.work/%s", folder, name); }
 
@@ -55,20 +58,40 @@ static bool propose(const char *name, const char *value, char *agreed) {
   return errno == EEXIST && read_link(path, agreed);
 }
 
-static int create_in_launch(int number, int rank, char *path, size_t size) {
-  char home[PATH_MAX];
-  bool fits =
-      number == 1 ? format(home, sizeof home, "%s", folder) : format(home, sizeof home, "%s/%d", folder, number);
-  if (!fits || !format(path, size, "%s/ranks", home)) return -1;
-  mkdir(home, 0777);
-  if (mkdir(path, 0777) != 0 && errno != EEXIST) return -1;
-  if (!format(path, size, "%s/ranks/%d.rank", home, rank)) return -1;
-  return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+static int create(const char *path) { return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666); }
+
+// The name tells a reader elsewhere on which host the file is. internal/format/native knows it too.
+static int create_in_scratch(int rank, char *path) {
+  char scratch[PATH_MAX];
+  if (!path_setting("RANKSCOPE_SCRATCH", scratch)) return -1;
+  for (char *slash = scratch; slash;) {
+    slash = strchr(slash + 1, '/');
+    if (slash) *slash = '\0';
+    mkdir(scratch, 0777);
+    if (slash) *slash = '/';
+  }
+  struct utsname system = {0};
+  uname(&system);
+  bool fits = format(path, PATH_MAX, "%s/rankscope-%d-%d-%ld@%s", scratch, rank, getpid(), clock_ns(CLOCK_REALTIME),
+                     system.nodename);
+  int fd = fits ? create(path) : -1;
+  if (fd < 0)
+    warn_once_of("no-scratch", "cannot write to %s on %s: %s. Ranks there record in the run folder.", scratch,
+                 system.nodename, strerror(errno));
+  return fd;
+}
+
+static bool place_in_launch(int number, int rank, char *home) {
+  char top[PATH_MAX];
+  bool fits = number == 1 ? format(top, sizeof top, "%s", folder) : format(top, sizeof top, "%s/%d", folder, number);
+  if (!fits || !format(home, PATH_MAX, "%s/ranks", top)) return false;
+  mkdir(top, 0777);
+  return (mkdir(home, 0777) == 0 || errno == EEXIST) && format(home, PATH_MAX, "%s/ranks/%d.rank", top, rank);
 }
 
 // A launch takes the first number that is free or has its key. Should the key repeat, as it does under a
 // launcher that we do not know, each rank finds its file taken and all move on alike.
-int folder_create_rank_file(int rank, int ranks, char *path, size_t size) {
+static int claim_place(int rank, int ranks, char *home, const char *scratch_path, int scratch_fd) {
   char key[KEY_SIZE];
   job_key(ranks, key, sizeof key);
   for (int number = 1; number <= LAUNCH_LIMIT; number++) {
@@ -77,12 +100,26 @@ int folder_create_rank_file(int rank, int ranks, char *path, size_t size) {
     format(name, sizeof name, "launch-%d", number);
     if (!propose(name, key, owner)) return -1;
     if (strcmp(owner, key) != 0) continue;
-    int fd = create_in_launch(number, rank, path, size);
+    if (!place_in_launch(number, rank, home)) return -1;
+    int fd = scratch_fd < 0 ? create(home) : symlink(scratch_path, home) == 0 ? scratch_fd : -1;
     if (fd >= 0) launch = number;
     if (fd >= 0 || errno != EEXIST) return fd;
   }
   errno = EMLINK;
   return -1;
+}
+
+int folder_create_rank_file(int rank, int ranks, char *home, char *path) {
+  int scratch_fd = create_in_scratch(rank, path);
+  int fd = claim_place(rank, ranks, home, path, scratch_fd);
+  int cause = errno;
+  if (fd < 0 && scratch_fd >= 0) {
+    close(scratch_fd);
+    unlink(path);
+  }
+  if (fd < 0 || scratch_fd < 0) memcpy(path, home, PATH_MAX);
+  errno = cause;
+  return fd;
 }
 
 static int count_entries(const char *path) {
@@ -98,16 +135,16 @@ static int count_entries(const char *path) {
 
 // Each rank signs a list. Rank 0 proposes "yes" when the list is full, and any rank that tires of waiting
 // proposes "no". A rank that could not sign knows the answer already.
-bool folder_all_present(int rank, int ranks) {
+bool folder_all_present(const char *purpose, int rank, int ranks) {
   char name[NAME_SIZE];
   char list[PATH_MAX];
   char path[PATH_MAX];
-  format(name, sizeof name, "present-%d", launch);
+  format(name, sizeof name, "present-%s-%d", purpose, launch);
   if (!launch || !work_path(list, name) || !format(path, sizeof path, "%s/%d", list, rank)) return false;
   mkdir(list, 0777);
   if (symlink("here", path) != 0) return false;
 
-  format(name, sizeof name, "all-present-%d", launch);
+  format(name, sizeof name, "all-present-%s-%d", purpose, launch);
   work_path(path, name);
   char work[PATH_MAX];
   work_path(work, "");
@@ -125,11 +162,12 @@ bool folder_all_present(int rank, int ranks) {
   return strcmp(verdict, "yes") == 0;
 }
 
-void warn_once(const char *pattern, ...) {
-  static bool warned;
-  if (__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED)) return;
+void warn_once_of(const char *topic, const char *pattern, ...) {
+  static const char *latest_topic;  // for when the folder cannot be written
+  const char *before = __atomic_exchange_n(&latest_topic, topic, __ATOMIC_RELAXED);
+  if (before && strcmp(before, topic) == 0) return;
   char path[PATH_MAX];
-  if (folder[0] && work_path(path, "warned") && symlink("yes", path) != 0 && errno == EEXIST) return;
+  if (folder[0] && work_path(path, topic) && symlink("yes", path) != 0 && errno == EEXIST) return;
   char message[1024];
   va_list values;
   va_start(values, pattern);

@@ -8,13 +8,17 @@
 // Reads the folder's place from the environment. False if there is none: nothing is to be recorded.
 bool folder_find(void);
 
-// Creates this rank's file in its launch's subfolder, and returns it open, or -1 with errno set.
-int folder_create_rank_file(int rank, int ranks, char *path, size_t size);
+// Creates this rank's file in its launch's subfolder, and returns it open, or -1 with errno set. With a scratch
+// folder, `home` is a link to `path`; otherwise the two are the same. Both have room for PATH_MAX.
+int folder_create_rank_file(int rank, int ranks, char *home, char *path);
 
-// Whether all ranks of the launch call this in time. Every rank that does gets the same answer.
-bool folder_all_present(int rank, int ranks);
+// Whether all ranks of the launch call this for one purpose in time. Every rank that does gets the same answer.
+bool folder_all_present(const char *purpose, int rank, int ranks);
 
-// Prints a message on stderr, unless this or another process of the run has printed one.
-__attribute__((format(printf, 1, 2))) void warn_once(const char *pattern, ...);
+// Prints a message on stderr, unless this or another process of the run has printed one on the same topic.
+__attribute__((format(printf, 2, 3))) void warn_once_of(const char *topic, const char *pattern, ...);
+
+// The topic of all failures that leave the profile with gaps.
+#define warn_once(...) warn_once_of("warned", __VA_ARGS__)
 
 #pragma GCC visibility pop

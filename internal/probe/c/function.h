@@ -18,6 +18,8 @@ struct function {
   uint8_t mode;
   bool wide_counts;
   bool polls;
+  bool joint;  // all members of its communicator, window or file call it
+  bool synchronous;
   uint8_t at[ROLES];  // which argument plays each role, from 1; 0 if none does
   const char *name;
   void *unexported[SPELLINGS];  // our wrappers, for functions newer than MPI 3.1
@@ -32,17 +34,20 @@ extern const char function_names[FUNCTION_NAMES_SIZE];  // by id, each ended by 
   const struct function *function, enum spelling spelling, word *args, const word *frame, word return_address
 #define HANDLER_ARGS function, spelling, args, frame, return_address
 
-// The other handlers are inline functions, in complete.h, plain.h and transfer.h. The wrappers of the most frequent
-// calls get their own copy, which the compiler cuts down to that function's row of the table.
+// The other handlers are inline functions, in complete.h, plain.h, search.h and transfer.h. The wrappers of the most
+// frequent calls get their own copy, which the compiler cuts down to that function's row of the table.
 int handle_abort(HANDLER_PARAMS);
 int handle_cancel(HANDLER_PARAMS);
 int handle_collective(HANDLER_PARAMS);
-int handle_connect(HANDLER_PARAMS);
+int handle_create(HANDLER_PARAMS);
 int handle_finalize(HANDLER_PARAMS);
+int handle_free_context(HANDLER_PARAMS);
 int handle_free_handle(HANDLER_PARAMS);
 int handle_free_request(HANDLER_PARAMS);
 int handle_init(HANDLER_PARAMS);
 int handle_initialized(HANDLER_PARAMS);
+int handle_joint(HANDLER_PARAMS);
 int handle_pcontrol(HANDLER_PARAMS);
+int handle_window(HANDLER_PARAMS);
 
 #pragma GCC visibility pop

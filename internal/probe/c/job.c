@@ -94,6 +94,7 @@ void job_describe_process(struct fields *fields) {
   char space[64] = "";
   if (readlink("/proc/self/ns/pid", space, sizeof space - 1) < 0) space[0] = '\0';
   add_field(fields, "host=%s", system.nodename);
+  add_field(fields, "clock=%016lx", clock_identity());
   add_field(fields, "library=%s", mpi.version);
   add_field(fields, "pid=%d", getpid());
   add_field(fields, "pid_space=%s", space);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "clocksync.h"
 #include "collective.h"
 #include "folder.h"
 #include "job.h"
@@ -16,11 +17,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool usable;  // there is a folder to record in, and a library that we know
 static bool paused;
 static pid_t recorded_pid;
-
-static long setting(const char *name) {
-  const char *value = getenv(name);
-  return value ? strtol(value, NULL, 10) : 0;
-}
 
 static void prepare(void) {
   if (!folder_find()) return;
@@ -44,7 +40,7 @@ static void prepare(void) {
   job_identify();
 }
 
-static void begin_recording(struct checkpoint begin) {
+static void begin_recording(struct checkpoint begin, bool has_world) {
   static struct fields fields;
   int rank = 0;
   int ranks = 0;
@@ -60,9 +56,12 @@ static void begin_recording(struct checkpoint begin) {
   store_append(BLOCK_FUNCTIONS, function_names, sizeof function_names);
   if (setting("RANKSCOPE_SYNC")) {
     store_set_flag(FLAG_SYNC_ASKED, true);
-    STORE(sync_agreed, folder_all_present(rank, ranks));
+    STORE(sync_agreed, folder_all_present("sync", rank, ranks));
     store_set_flag(FLAG_SYNC, sync_agreed);
   }
+  long cap = setting("RANKSCOPE_TRACE");
+  if (cap > 0) tape_begin(cap / ranks);
+  if (cap > 0 && has_world) clocksync_begin(rank, ranks);
 }
 
 static void note_world(word session) {
@@ -86,12 +85,23 @@ static void time_pause(bool running) {
   if (!running) header->paused_ticks += now - since;
 }
 
+static void commit(struct thread *thread) {
+  if (is_traced(thread)) tape_commit(&thread->tape);
+}
+
+static void trace_pause(struct thread *thread) {
+  tape_moment(thread, clock_tick());
+  tape_rare_event(thread, paused ? CODE_PAUSE : CODE_RESUME, &(struct event){.peer = PEER_NONE});
+  commit(thread);
+}
+
 // Like enter(), but these calls count during a pause too.
 static bool enter_always(struct call *call, const struct function *function, const word *frame, word return_address) {
   call->thread = self.thread ? self.thread : thread_adopt();
   if (!call->thread) return false;
+  note_unreturned(call->thread);
   call->counter = site_counter(call->thread, function->id, frame, return_address);
-  call->origin = (struct origin){call->counter->site, function->id};
+  call->origin = origin_of(call->counter, function);
   return true;
 }
 
@@ -113,13 +123,17 @@ int handle_init(HANDLER_PARAMS) {
   pthread_mutex_lock(&lock);
   if (usable && result == 0) {
     note_world(HAS(NEWSESSION) ? handle_at(POINTER_ARG(NEWSESSION), 0) : WORLD_MODEL);
-    if (!header) begin_recording(begin);
+    if (!header) begin_recording(begin, !HAS(NEWSESSION));
   }
   if (usable && result == 0) {
     struct call call;
     if (enter_always(&call, function, frame, return_address)) {
-      start_clock(&call);
-      stop_clock(&call, begin.tick);
+      if (!HAS(NEWSESSION)) context_join_world(call.thread);
+      start_clock(&call, function);
+      call.start = begin.tick;
+      stop_clock(&call, function);
+      if (paused && probe_state == STATE_OFF) trace_pause(call.thread);
+      commit(call.thread);
     }
     store_set_flag(FLAG_CONCURRENT, requests.threaded);
     store_set_flag(FLAG_FINISHED, false);
@@ -147,13 +161,22 @@ int handle_finalize(HANDLER_PARAMS) {
   world_leave(session);
   time_pause(false);
   pthread_mutex_unlock(&lock);
-  store_checkpoint();
+  store_checkpoint(0);
 
   struct call call;
   bool counted = enter_always(&call, function, frame, return_address);
+  struct operation operation = NO_OPERATION;
+  if (counted && session == WORLD_MODEL) {
+    join(&operation, &world_context, function);
+    await(call.thread, &operation);
+  }
   errno = saved_errno;
   int result = counted ? timed(&call, function, spelling, args) : pass_on(function, spelling, args);
   saved_errno = counted ? call.saved_errno : errno;
+  if (counted) {
+    book_start(call.thread, call.origin, &operation, 0);
+    commit(call.thread);
+  }
 
   pthread_mutex_lock(&lock);
   bool finished = !world_is_open();
@@ -171,8 +194,8 @@ int handle_abort(HANDLER_PARAMS) {
   struct call call;
   if (LOAD(probe_state) != STATE_OFF && !is_nested(frame) && enter_always(&call, function, frame, return_address)) {
     guard(frame, return_address);
-    start_clock(&call);
-    store_flush();
+    start_clock(&call, function);
+    store_close();
   }
   int result = pass_on(function, spelling, args);
   self.frame = NULL;
@@ -185,9 +208,12 @@ int handle_pcontrol(HANDLER_PARAMS) {
   int level = INT_ARG(LEVEL);
   if ((level == 0 || level == 1) && !is_nested(frame)) {
     pthread_mutex_lock(&lock);
+    bool changed = paused != (level == 0);
     paused = level == 0;
-    if (probe_state != STATE_OFF) {
-      if (self.thread) streak_interrupt(self.thread, NULL);
+    if (probe_state != STATE_OFF && changed) {
+      struct thread *thread = self.thread ? self.thread : thread_adopt();
+      if (thread) polling_interrupt(thread, NULL, false);
+      if (thread) trace_pause(thread);
       time_pause(paused);
       STORE(probe_state, paused ? STATE_PAUSED : STATE_ON);
     }
@@ -201,7 +227,7 @@ int handle_pcontrol(HANDLER_PARAMS) {
 // A forked child shares the mapping, and must leave it alone.
 __attribute__((destructor)) static void note_exit(void) {
   if (!header || getpid() != recorded_pid) return;
-  if (!(header->flags & FLAG_FINISHED)) store_checkpoint();
+  if (!(header->flags & FLAG_FINISHED)) store_checkpoint(0);
   store_set_flag(FLAG_EXITED, true);
-  store_flush();
+  store_close();
 }

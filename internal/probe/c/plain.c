@@ -14,15 +14,9 @@ int pass_on(const struct function *function, enum spelling spelling, const word 
 
 // Handles are also freed in callbacks and during pauses, and all of those outdate what we remember.
 int handle_free_handle(HANDLER_PARAMS) {
-  if (LOAD(probe_state) != STATE_OFF && ARG(FREED)) {
-    __atomic_add_fetch(epoch_of(handle_at(POINTER_ARG(FREED), 0)), 1, __ATOMIC_RELEASE);
-  }
-  return function->id == NO_FUNCTION ? pass_on(function, spelling, args) : handle_plain(HANDLER_ARGS);
-}
-
-int handle_connect(HANDLER_PARAMS) {
-  expect_foreigners();
-  return handle_plain(HANDLER_ARGS);
+  (void)frame, (void)return_address;
+  if (LOAD(probe_state) != STATE_OFF && ARG(FREED)) outdate(handle_at(POINTER_ARG(FREED), 0));
+  return pass_on(function, spelling, args);
 }
 
 // mpi4py asks this first, which is our chance to attach to a library that was loaded after us.

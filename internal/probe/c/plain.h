@@ -1,14 +1,18 @@
 // The handler of calls that move no payload.
 #pragma once
 
+#include "polling.h"
 #include "request.h"
-#include "streak.h"
 
 INLINE int handle_plain(HANDLER_PARAMS) {
   struct call call;
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
   int result = timed(&call, function, spelling, args);
-  if (function->polls) streak_note(call, result == 0 && !*(const int *)ARG(FLAG));
-  if (result == 0 && function->mode != MODE_BLOCKING) settle(&call, function, args, &NO_TRANSFER);
+  if (function->polls) poll_ended(call, result == 0 && !*(const int *)ARG(FLAG));
+  if (result == 0 && function->mode != MODE_BLOCKING) {
+    struct operation operation = NO_OPERATION;
+    operation.actions = ACTION_OPAQUE;
+    settle(&call, function, args, &operation, 0);
+  }
   return leave(&call, result);
 }

@@ -1,8 +1,8 @@
 // The open requests, by handle. One table serves all threads, since any of them may complete a request.
 //
-// A handle's entry always describes the newest request that has it. That is enough although many requests may
-// share one handle, because libraries share only the handle that means "already complete", and all that there
-// is to book for such a request was booked when it was posted.
+// A handle's entry always describes the newest request that has it. That is enough for the profile although many
+// requests may share one handle, because libraries share only the handle that means "already complete", and all that
+// there is to count for such a request was counted when it was posted. The trace needs more: see sharing.h.
 #pragma once
 
 #include <pthread.h>
@@ -12,17 +12,20 @@
 #pragma GCC visibility push(hidden)
 
 struct request {
-  word handle;  // 0 in an empty slot
-  uint64_t serial;
+  word handle;      // 0 in an empty slot
+  uint64_t serial;  // its number in the trace
   struct origin origin;
-  struct transfer transfer;
+  struct operation operation;
+  uint16_t needs[2];  // these belong to the slot, and not to a copy of it
   bool persistent, active, cancel_asked;
+  bool shared;  // older requests have the same handle
 };
 
 struct requests {
   struct request *slots;
   uint32_t mask, used;
   uint64_t serial;
+  struct pool needs;
   bool threaded;  // several threads may be in MPI at once
   pthread_mutex_t lock;
 };
@@ -48,39 +51,97 @@ INLINE struct request *request_slot(word handle) {
   }
 }
 
+// A message that a probe has claimed is kept like a request, under a key that no request has.
+INLINE word message_key(word message) { return ~message; }
+
 COLD bool requests_grow(void);
 void request_close_gap(struct request *slot);
 
-INLINE void request_open(word handle, struct origin origin, const struct transfer *transfer, bool persistent,
-                         bool active) {
-  requests_lock();
-  if (LIKELY(requests.used <= requests.mask / 2) || requests_grow()) {
-    struct request *slot = request_slot(handle);
-    requests.used += !slot->handle;
-    *slot = (struct request){handle, ++requests.serial, origin, *transfer, persistent, active, false};
-  }
-  requests_unlock();
+// Makes way in a slot for a newer request with its handle.
+void request_displace(struct thread *thread, struct request *slot, bool by_sharer);
+
+INLINE bool may_share(const struct operation *operation, bool persistent) {
+  return !persistent && operation->arrival == ARRIVAL_KNOWN && !(operation->actions & ACTION_RECEIVE);
 }
 
-// Books a call that has succeeded, and remembers the request if it returned one.
+INLINE uint16_t request_need(struct thread *thread, struct wish wish) {
+  uint16_t number = pool_take(&requests.needs, thread);
+  wish.need |= NEED_REQUESTED;
+  if (LIKELY(number)) need_write(&records[number], wish, UINT64_MAX);
+  return number;
+}
+
+// Returns the request's serial number, which is a new one unless it is given.
+INLINE uint64_t request_open(struct thread *thread, word handle, uint64_t serial, struct origin origin,
+                             const struct operation *operation, bool persistent, bool active) {
+  requests_lock();
+  if (!serial) {
+    serial = requests.serial + 1;
+    requests.serial = operation->actions & ACTION_RECEIVE ? receive_request(operation, serial) : serial;
+  }
+  if (LIKELY(requests.used <= requests.mask / 2) || requests_grow()) {
+    struct request *slot = request_slot(handle);
+    if (slot->handle) {
+      request_displace(thread, slot, may_share(operation, persistent));
+    } else {
+      requests.used++;
+      slot->shared = false;
+    }
+    slot->handle = handle;
+    slot->serial = serial;
+    slot->origin = origin;
+    slot->operation = *operation;
+    slot->persistent = persistent;
+    slot->active = active;
+    slot->cancel_asked = false;
+    slot->needs[0] = active && has_receive_wish(operation) ? request_need(thread, receive_wish(operation)) : 0;
+    slot->needs[1] = active && has_other_wish(operation) ? request_need(thread, other_wish(operation)) : 0;
+  }
+  requests_unlock();
+  return serial;
+}
+
+// Books a call that has succeeded, and remembers the request if it returned one. `claim` is the serial number of a
+// claimed message, or 0.
 INLINE void settle(const struct call *call, const struct function *function, const word *args,
-                   const struct transfer *transfer) {
-  if (UNLIKELY(transfer->sent < 0 || transfer->received < 0 || transfer->peer == BAD_PEER)) return;
-  if (function->mode != MODE_PERSISTENT) book_start(call->thread, call->origin, transfer, 1);
+                   const struct operation *operation, uint64_t claim) {
+  struct thread *thread = call->thread;
+  if (UNLIKELY(is_bad(operation))) return;
   if (function->mode == MODE_BLOCKING) {
-    book_arrival(call->thread, call->origin, transfer->arrival, POINTER_ARG(STATUS));
+    book_start(thread, call->origin, operation, 0);
+    if (operation->arrival == ARRIVAL_KNOWN || call->origin.function == NO_FUNCTION) return;
+    if (operation->arrival == ARRIVAL_FILE) {
+      trace_rare_start(thread, *operation, 0, count_read(thread, call->origin, POINTER_ARG(STATUS)));
+    } else if (LIKELY(ARG(STATUS))) {
+      book_message(thread, call->origin, operation, claim, true, POINTER_ARG(STATUS));
+    }
     return;
   }
   // A file has at most one split operation open, so its handle serves as the request.
   word handle = ARG(NEWREQUEST) ? handle_at(POINTER_ARG(NEWREQUEST), 0) : ARG(FILE);
   if (UNLIKELY(!handle)) return;
   bool persistent = function->mode == MODE_PERSISTENT;
-  request_open(handle, call->origin, transfer, persistent, !persistent);
+  uint64_t serial = request_open(thread, handle, claim, call->origin, operation, persistent, !persistent);
+  if (!persistent) {
+    book_start(thread, call->origin, operation, serial);
+  } else if (operation->actions & ACTION_JOIN) {  // making it is a collective call too
+    struct operation making = *operation;
+    making.sent = making.received = 0;
+    book_start(thread, call->origin, &making, 0);
+  }
+}
+
+// Needs the lock.
+INLINE void request_drop_needs(struct request *slot) {
+  pool_give_back(&requests.needs, slot->needs[0]);
+  pool_give_back(&requests.needs, slot->needs[1]);
+  slot->needs[0] = slot->needs[1] = 0;
 }
 
 // Marks a request as done with. Unless it lives on, its slot is emptied. Needs the lock.
 INLINE void request_end(struct request *slot, bool lives_on) {
   slot->active = false;
+  request_drop_needs(slot);
   if (lives_on) return;
   slot->handle = 0;
   requests.used--;
@@ -88,35 +149,39 @@ INLINE void request_end(struct request *slot, bool lives_on) {
 }
 
 // Takes a request out of the table. False if there is none.
-INLINE bool request_take(word handle, struct request *copy) {
-  requests_lock();
-  struct request *slot = request_slot(handle);
-  bool found = slot->handle != 0;
-  if (found) {
-    *copy = *slot;
-    request_end(slot, false);
-  }
-  requests_unlock();
-  return found;
+bool request_take(word handle, struct request *copy);
+
+INLINE bool has_events(const struct request *request) {
+  return request->origin.record && (request->operation.actions & ~ACTION_OPAQUE);
 }
 
+// Traces the end of a request with an event that only names it.
+INLINE void trace_end(struct thread *thread, enum code code, uint64_t serial, uint16_t origin) {
+  if (is_traced(thread))
+    tape_event(thread, code, (struct event){.request = serial, .origin = origin, .peer = PEER_NONE});
+}
+
+// Books the end of a request that failed, was cancelled or freed, or is more than one plain action.
+void request_book_rare_end(struct thread *thread, const struct request *request, const void *status);
+
 // Books the end of a request. `status` is null if it failed, or if the program will never learn how it ended.
-INLINE void request_book_end(struct thread *thread, const struct request *request, const void *status) {
+// A call that is itself not traced, for a pause, has to give the events a time.
+INLINE void request_book_end(const struct call *call, const struct request *request, const void *status) {
+  struct thread *thread = call->thread;
+  const struct operation *operation = &request->operation;
   if (!request->active) return;
-  const struct transfer *transfer = &request->transfer;
-  if (UNLIKELY(!status)) {
-    if (transfer->arrival != ARRIVAL_KNOWN && !request->cancel_asked) book_unsized(request->origin);
-    return;
+  if (has_events(request)) {
+    if (UNLIKELY(!call->origin.record)) tape_moment(thread, thread->position->amount);
+    bool plain = status && !LOAD(cancel_seen);
+    if (plain && operation->actions == ACTION_RECEIVE && operation->arrival == ARRIVAL_MESSAGE) {
+      book_message(thread, request->origin, operation, request->serial, false, status);
+    } else if (plain && may_share(operation, false)) {
+      trace_end(thread, CODE_COMPLETE, request->serial, request->origin.record);
+    } else {
+      request_book_rare_end(thread, request, status);
+    }
   }
-  int cancelled = 0;
-  bool cancellable =
-      transfer->arrival == ARRIVAL_MESSAGE || (transfer->arrival == ARRIVAL_KNOWN && transfer->peer != NO_PEER);
-  if (UNLIKELY(LOAD(cancel_seen)) && cancellable) mpi.Test_cancelled(status, &cancelled);
-  if (UNLIKELY(cancelled)) {
-    book_start(thread, request->origin, transfer, -1);
-  } else {
-    book_arrival(thread, request->origin, transfer->arrival, status);
-  }
+  if (!request->persistent) let_go(operation);
 }
 
 #pragma GCC visibility pop

@@ -1,20 +1,18 @@
-// No descriptor is kept open: a program may close it, and reuse its number for a file of its own.
 #include "store.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "checksum.h"
 #include "clock.h"
+#include "file.h"
 #include "folder.h"
+#include "keeper.h"
+#include "text.h"
 
-// Touching a mapped page for which the disk has no room raises SIGBUS, so pages are written before use.
 enum { RESERVE_STEP = 65536 };
 enum { CHECKPOINT_NS = 250000000 };
 
@@ -24,84 +22,49 @@ double store_ticks_per_ns;
 uint64_t store_next_checkpoint;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static char path[PATH_MAX];
 static bool has_file, is_mapped;
-static ino_t inode;
 static size_t reserved;
-static off_t file_end = REGION_SIZE;
+static int64_t heartbeat_ns;
 
-// Writing past this limit raises SIGXFSZ.
-static bool may_grow_to(off_t size) {
-  struct rlimit limit;
-  bool allowed = getrlimit(RLIMIT_FSIZE, &limit) != 0 || (rlim_t)size <= limit.rlim_cur;
-  if (!allowed) errno = EFBIG;
-  return allowed;
-}
-
-static bool write_all(int fd, const void *data, size_t length, off_t offset) {
-  if (!may_grow_to(offset + (off_t)length)) return false;
-  for (size_t done = 0; done < length;) {
-    ssize_t written = pwrite(fd, (const char *)data + done, length - done, offset + (off_t)done);
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) done += written;
-  }
-  return true;
-}
-
-static bool write_at(const void *data, size_t length, off_t offset) {
-  int fd = open(path, O_WRONLY | O_CLOEXEC);
-  if (fd < 0) return false;
-  struct stat status;
-  errno = ESTALE;
-  bool written = fstat(fd, &status) == 0 && status.st_ino == inode && write_all(fd, data, length, offset);
-  return close(fd) == 0 && written;
-}
-
-static void warn_unwritable(void) {
-  const char *cure =
-      errno == EFBIG ? "Raise `ulimit -f`" : "Give -o a folder that has room and that all hosts can write to";
-  warn_once("cannot write %s: %s. The job goes on, but its profile will have gaps. %s.",
-            path[0] ? path : "to the run folder", strerror(errno), cure);
-}
+static struct placed_tail {
+  struct placed_tail *next;
+  const struct tail *tail;
+  off_t offset;
+  uint64_t written_fill, written_sequence;
+} * tails;
 
 static void lose_data(void) {
-  warn_unwritable();
+  file_warn_unwritable();
   store_set_flag(FLAG_LOST, true);
 }
 
 static bool reserve_more(void) {
-  static char zeros[RESERVE_STEP];
   size_t step = REGION_SIZE - reserved < RESERVE_STEP ? REGION_SIZE - reserved : RESERVE_STEP;
-  if (!write_at(zeros, step, (off_t)reserved)) return false;
+  if (!file_write_zeros(step, (off_t)reserved)) return false;
   reserved += step;
   return true;
 }
 
-static void *map_file(int rank, int ranks) {
-  void *region = MAP_FAILED;
-  int fd = folder_create_rank_file(rank, ranks, path, sizeof path);
-  struct stat status;
-  if (fd >= 0 && fstat(fd, &status) == 0) {
-    inode = status.st_ino;
-    has_file = may_grow_to(REGION_SIZE) && ftruncate(fd, REGION_SIZE) == 0 && reserve_more();
-  }
-  if (has_file) {
-    region = mmap(NULL, REGION_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-  } else {
-    warn_unwritable();
-    if (fd >= 0) unlink(path);
-  }
-  if (fd >= 0) close(fd);
-  return region;
+static void *map_privately(size_t length) {
+  void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+static void note_rate(struct checkpoint now) {
+  store_ticks_per_ns =
+      (double)(now.tick - header->begin.tick) / (double)(now.monotonic_ns - header->begin.monotonic_ns);
 }
 
 bool store_open(int rank, int ranks, struct checkpoint begin) {
-  char *region = map_file(rank, ranks);
-  is_mapped = region != MAP_FAILED;
-  if (!is_mapped) region = mmap(NULL, REGION_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (region == MAP_FAILED) return false;
-  // Read-ahead would fill the page cache with the unused part, and on some file systems dirty it as well.
-  madvise(region, REGION_SIZE, MADV_RANDOM);
+  bool created = file_create(rank, ranks, REGION_SIZE);
+  has_file = created && reserve_more();
+  if (!has_file) file_warn_unwritable();
+  if (!has_file && created) file_remove();
+  char *region = has_file ? file_map(REGION_SIZE, 0) : NULL;
+  is_mapped = region != NULL;
+  if (!is_mapped) region = map_privately(REGION_SIZE);
+  if (!region) return false;
+  heartbeat_ns = setting("RANKSCOPE_HEARTBEAT_MS") * 1000000;
   header = (struct header *)region;
   records = (struct record *)(region + HEADER_SIZE);
   struct checkpoint now = clock_checkpoint();
@@ -116,7 +79,9 @@ bool store_open(int rank, int ranks, struct checkpoint begin) {
       .begin = begin,
       .ready = now,
       .checkpoints = {now},
+      .file_end = REGION_SIZE,
   };
+  note_rate(now);
   __atomic_thread_fence(__ATOMIC_RELEASE);
   memcpy(header->magic, "RANKSCOP", sizeof header->magic);
   if (has_file && !is_mapped) {
@@ -124,6 +89,7 @@ bool store_open(int rank, int ranks, struct checkpoint begin) {
         "the run folder's file system cannot map files, so a killed rank loses its latest calls. "
         "Give -o a folder on another file system to keep them.");
   }
+  if (has_file) keeper_greet(file_home());
   return true;
 }
 
@@ -138,7 +104,7 @@ uint32_t store_take_chunk(void) {
     warn_once("rank %d has too many threads to count them all; its profile will have gaps.", header->rank);
     first = 0;
   } else if (is_mapped && used_size(first + CHUNK_RECORDS) > reserved && !reserve_more()) {
-    warn_unwritable();
+    file_warn_unwritable();
     first = 0;
   }
   if (first) {
@@ -153,27 +119,70 @@ uint32_t store_take_chunk(void) {
 
 bool store_is_crowded(void) { return LOAD(header->records) >= RECORD_LIMIT / 4 * 3; }
 
-static uint32_t crc32c(uint32_t crc, const void *data, size_t length) {
-  crc = ~crc;
-  for (size_t i = 0; i < length; i++) {
-    crc ^= ((const unsigned char *)data)[i];
-    for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (0x82f63b78 & -(crc & 1));
+// The first part is left for the block's header.
+static bool append(enum block_kind kind, struct iovec *parts, int count, bool for_trace) {
+  struct block_header block = {.kind = kind};
+  for (int i = 1; i < count; i++) block.length += parts[i].iov_len;
+  block.checksum = checksum(0, &block.kind, sizeof block - sizeof block.checksum);
+  for (int i = 1; i < count; i++) block.checksum = checksum(block.checksum, parts[i].iov_base, parts[i].iov_len);
+  parts[0] = (struct iovec){&block, sizeof block};
+
+  pthread_mutex_lock(&lock);
+  off_t start = (off_t)header->file_end;
+  off_t end = start + (off_t)sizeof block + block.length;
+  bool written = (!for_trace || file_has_room_for(end, header->ranks)) && file_write_parts(parts, count, start);
+  if (written) {
+    STORE(header->file_end, end);
+  } else {
+    file_cut(start);
   }
-  return ~crc;
+  pthread_mutex_unlock(&lock);
+  return written;
 }
 
 void store_append(enum block_kind kind, const void *payload, size_t length) {
-  if (!has_file) return;
-  struct block_header block = {.kind = kind, .length = length};
-  block.checksum = crc32c(crc32c(0, &block.kind, sizeof block - sizeof block.checksum), payload, length);
+  if (has_file && !append(kind, (struct iovec[]){{0}, {(void *)payload, length}}, 2, false)) lose_data();
+}
+
+bool store_append_events(const struct iovec parts[3]) {
+  return append(BLOCK_EVENTS, (struct iovec[]){{0}, parts[0], parts[1], parts[2]}, 4, true);
+}
+
+// A tail keeps changing, so the checksum of its block covers only the kind and length. Needs the lock.
+static struct tail *place_tail(struct placed_tail *placed) {
+  off_t start = (off_t)header->file_end;
+  off_t payload = start + (off_t)sizeof(struct block_header);
+  placed->offset = (payload + TAIL_ALIGNMENT - 1) / TAIL_ALIGNMENT * TAIL_ALIGNMENT;
+  off_t end = placed->offset + (off_t)sizeof(struct tail);
+  struct block_header block = {.kind = BLOCK_TAIL, .length = end - payload};
+  block.checksum = checksum(0, &block.kind, sizeof block - sizeof block.checksum);
+  struct tail *tail = NULL;
+  if (file_has_room_for(end, header->ranks) && file_write_zeros(block.length, payload) &&
+      file_write(&block, sizeof block, start)) {
+    tail = is_mapped ? file_map(sizeof *tail, placed->offset) : map_privately(sizeof *tail);
+  }
+  if (!tail) {
+    file_cut(start);
+    return NULL;
+  }
+  STORE(header->file_end, end);
+  return tail;
+}
+
+struct tail *store_add_tail(void) {
+  struct placed_tail *placed = has_file ? calloc(1, sizeof *placed) : NULL;
+  if (!placed) return NULL;
   pthread_mutex_lock(&lock);
-  // The payload goes first: until its header follows, a reader sees zeros there, and stops.
-  if (write_at(payload, length, file_end + (off_t)sizeof block) && write_at(&block, sizeof block, file_end)) {
-    file_end += (off_t)(sizeof block + length);
+  struct tail *tail = place_tail(placed);
+  if (tail) {
+    placed->tail = tail;
+    placed->next = tails;
+    tails = placed;
   } else {
-    lose_data();
+    free(placed);
   }
   pthread_mutex_unlock(&lock);
+  return tail;
 }
 
 void store_set_flag(enum flag flag, bool on) {
@@ -183,19 +192,62 @@ void store_set_flag(enum flag flag, bool on) {
   }
 }
 
-// Closing a file is what makes NFS write back its mapped pages, so this is worth doing with nothing to write.
-void store_flush(void) {
-  if (has_file && !write_at(header, is_mapped ? 0 : used_size(LOAD(header->records)), 0) && !is_mapped) lose_data();
+// Its thread may be writing meanwhile, so the head that says how much is whole is read first. Until that thread has
+// appended the tail, which takes the lock, it only adds to it.
+static bool copy_tail(struct placed_tail *placed) {
+  const struct tail *tail = placed->tail;
+  uint64_t sequence = LOAD(tail->stretch.sequence);
+  uint64_t fill = LOAD(tail->stretch.fill);
+  if (fill == placed->written_fill && sequence == placed->written_sequence) return true;
+  struct stretch stretch = tail->stretch;
+  placed->written_sequence = stretch.sequence = sequence;
+  placed->written_fill = stretch.fill = fill;
+  return file_write_parts(
+      (struct iovec[]){{&stretch, sizeof stretch}, {(void *)tail->folds, sizeof *tail - sizeof stretch}}, 2,
+      placed->offset);
 }
 
-void store_checkpoint(void) {
+// Needs the lock.
+static void flush(void) {
+  if (!has_file) return;
+  if (is_mapped) {
+    file_show_progress();
+    return;
+  }
+  bool written = true;
+  for (struct placed_tail *placed = tails; placed; placed = placed->next) written &= copy_tail(placed);
+  if (!file_write(header, used_size(LOAD(header->records)), 0) || !written) lose_data();
+}
+
+void store_flush(void) {
+  pthread_mutex_lock(&lock);
+  flush();
+  pthread_mutex_unlock(&lock);
+}
+
+void store_close(void) {
+  pthread_mutex_lock(&lock);
+  flush();
+  // What is mapped is then the old file, and as good as private memory.
+  if (has_file && file_bring_home((off_t)used_size(header->records), REGION_SIZE, (off_t)header->file_end))
+    is_mapped = false;
+  pthread_mutex_unlock(&lock);
+}
+
+void store_checkpoint(uint64_t progress) {
+  static uint64_t shown_progress;
+  static int64_t next_heartbeat;
   if (pthread_mutex_trylock(&lock) != 0) return;
   struct checkpoint now = clock_checkpoint();
   header->checkpoints[!header->latest] = now;
   STORE(header->latest, !header->latest);
-  store_ticks_per_ns =
-      (double)(now.tick - header->begin.tick) / (double)(now.monotonic_ns - header->begin.monotonic_ns);
+  note_rate(now);
   STORE(store_next_checkpoint, now.tick + (uint64_t)(store_ticks_per_ns * CHECKPOINT_NS));
-  if (!is_mapped) store_flush();
+  if (!is_mapped) flush();
+  if (has_file && heartbeat_ns && progress > shown_progress && now.monotonic_ns >= next_heartbeat) {
+    file_show_progress();
+    shown_progress = progress;
+    next_heartbeat = now.monotonic_ns + heartbeat_ns;
+  }
   pthread_mutex_unlock(&lock);
 }

@@ -1,6 +1,8 @@
 // The rank's file: a mapped region of counters, which outlives the process however it ends, and then blocks.
 #pragma once
 
+#include <sys/uio.h>
+
 #include "base.h"
 #include "layout.h"
 
@@ -24,10 +26,20 @@ uint32_t store_take_chunk(void);
 bool store_is_crowded(void);
 
 void store_append(enum block_kind kind, const void *payload, size_t length);
-void store_set_flag(enum flag flag, bool on);
-void store_checkpoint(void);
 
-// Makes the region visible to other hosts.
+// These two are for the trace, and refuse before the disk is full. They set errno if they fail.
+bool store_append_events(const struct iovec parts[3]);
+struct tail *store_add_tail(void);
+
+void store_set_flag(enum flag flag, bool on);
+
+// `progress` is the tick at which the calling thread last did more than poll in vain, or 0.
+void store_checkpoint(uint64_t progress);
+
+// Makes the region and the tails visible to other hosts.
 void store_flush(void);
+
+// Flushes, and moves the file from a scratch disk. Recording can go on.
+void store_close(void);
 
 #pragma GCC visibility pop

@@ -26,6 +26,7 @@ static uint64_t settle_untimed(struct thread *thread, uint64_t now) {
   uint64_t expected = smaller(passed, untimed * before / streak->polls);
   streak->counter->amount += smaller(expected, untimed * (mean > clock_cost ? mean - clock_cost : 0));
   streak->polls += untimed;
+  thread->polled_until = thread->position->amount + expected;
   streak->granted = streak->allowance = 0;
   __atomic_add_fetch(&header->untimed_polls, untimed, __ATOMIC_RELAXED);
 
@@ -43,30 +44,27 @@ void streak_interrupt(struct thread *thread, const struct record *counter) {
 }
 
 // A poll that completes a request often does the transfer itself, so a delay just before its end is taken as its own.
-void streak_hit(struct thread *thread) {
+struct call streak_hit(struct thread *thread, const struct function *function) {
   struct record *counter = thread->streak.counter;
   uint64_t now = clock_tick();
   uint64_t delay = settle_untimed(thread, now);
   counter->amount += delay;
   thread->position->amount = now;
-  thread->streak = (struct streak){0};
-  uint32_t function = counter->tag - tag_of(KIND_CALL, 0);
-  count(thread, counter->site, tag_of(KIND_HIT, function), 1, (int64_t)delay);
+  return (struct call){thread, counter, origin_of(counter, function), now - delay, delay, *thread->errno_at};
 }
 
 // With several threads in MPI a poll needs locks, beside which the clock costs little.
-void streak_note(struct call call, bool empty) {
-  struct streak *streak = &call.thread->streak;
-  if (!empty) count_part(&call, KIND_HIT, call.ticks);
-  if (!empty || requests.threaded || call.counter == &call.thread->discard || call.ticks > ticks(STALL_NS)) {
+void streak_note(const struct call *call, bool empty) {
+  struct streak *streak = &call->thread->streak;
+  if (!empty || requests.threaded || call->counter == &call->thread->discard || call->ticks > ticks(STALL_NS)) {
     *streak = (struct streak){0};
     return;
   }
-  uint64_t now = call.thread->position->amount;
-  if (!streak->counter) *streak = (struct streak){.counter = call.counter, .begin = now - call.ticks};
+  uint64_t now = call->thread->position->amount;
+  if (!streak->counter) *streak = (struct streak){.counter = call->counter, .begin = now - call->ticks};
   streak->polls++;
   streak->timed++;
-  streak->timed_ticks += call.ticks;
+  streak->timed_ticks += call->ticks;
   if (streak->timed < STREAK_WARM_UP) return;
   bool slow = streak->timed == STREAK_WARM_UP && now - streak->begin > STREAK_WARM_UP * ticks(QUICK_NS);
   if (slow || LOAD(header->unsure_ticks) > (now - header->begin.tick) / UNSURE_SHARE) {

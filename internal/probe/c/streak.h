@@ -14,11 +14,14 @@
 
 #pragma GCC visibility push(hidden)
 
-// Follows a poll that was timed.
-void streak_note(struct call call, bool empty);
+// Tells a streak that a call with this counter is about to be timed.
+void streak_interrupt(struct thread *thread, const struct record *counter);
 
-// Follows a poll that was not timed, and found something.
-COLD void streak_hit(struct thread *thread);
+// Follows a poll that was timed.
+void streak_note(const struct call *call, bool empty);
+
+// Follows a poll that was not timed, and found something. Returns the call as if it had been.
+COLD struct call streak_hit(struct thread *thread, const struct function *function);
 
 // If this call continues a streak and need not be timed, counts it and returns true.
 INLINE bool enter_untimed(const struct function *function, const word *frame, word return_address) {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 size_t read_file(const char *path, char *text, size_t size) {
@@ -31,4 +32,14 @@ void add_field(struct fields *fields, const char *pattern, ...) {
   size_t length = vsnprintf(fields->text + fields->length, room, pattern, values);
   va_end(values);
   if (length < room) fields->length += length + 1;
+}
+
+uint64_t mix_text(uint64_t sum, const char *text) {
+  for (; *text; text++) sum = mix(sum, (unsigned char)*text);
+  return sum;
+}
+
+long setting(const char *name) {
+  const char *value = getenv(name);
+  return value ? strtol(value, NULL, 10) : 0;
 }

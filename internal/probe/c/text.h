@@ -11,6 +11,12 @@ size_t read_file(const char *path, char *text, size_t size);
 // Like snprintf; false, with errno set, if the result does not fit.
 __attribute__((format(printf, 3, 4))) bool format(char *text, size_t size, const char *pattern, ...);
 
+// Adds a text to a hash.
+uint64_t mix_text(uint64_t sum, const char *text);
+
+// The number in a variable of the environment, or 0.
+long setting(const char *name);
+
 // The payload of a block that describes something: "key=value" strings, each ended by a NUL.
 struct fields {
   size_t length;

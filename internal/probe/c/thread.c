@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "folder.h"
+#include "tape.h"
 
 enum { FIRST_INDEX_SIZE = 512, FEWEST_COMM_FACTS = 64, MOST_COMM_FACTS = 16384 };
 
@@ -19,6 +20,7 @@ static struct thread *idle;
 static void retire(void *state) {
   struct thread *thread = state;
   self.thread = NULL;
+  thread->position->step = THREAD_ENDED;
   pthread_mutex_lock(&lock);
   thread->next_idle = idle;
   idle = thread;
@@ -47,6 +49,9 @@ static struct thread *create(void) {
   thread->comm_fact_mask = facts - 1;
   thread->number = thread_count++;
   thread->position = record_new(thread, 0, tag_of(KIND_THREAD, NO_FUNCTION));
+  thread->polling = record_new(thread, 0, tag_of(KIND_POLLING, 0));
+  for (int i = 0; i < 2; i++) thread->needs[i] = record_new(thread, 0, 0);
+  if (thread->position != &thread->discard) tape_open(thread);
   return thread;
 }
 
@@ -58,6 +63,7 @@ struct thread *thread_adopt(void) {
   pthread_mutex_unlock(&lock);
   if (thread) {
     thread->errno_at = &errno;
+    thread->position->step = 0;
     pthread_setspecific(exit_key, thread);
   } else {
     run_out_of_memory();
@@ -109,7 +115,8 @@ struct record *counter_add(struct thread *thread, uint64_t site, uint32_t tag) {
   if (store_is_crowded()) {
     store_set_flag(FLAG_FOLDED, true);
     site = SITE_FOLDED;
-    if (tag >> KIND_SHIFT == KIND_MESSAGE) tag = tag_of(KIND_MESSAGE, PEER_FOLDED);
+    enum kind kind = tag >> KIND_SHIFT;
+    if (kind == KIND_MESSAGE || kind == KIND_ARRIVAL) tag = tag_of(kind, PEER_FOLDED);
     struct record *folded = counter_find(thread, site, tag);
     if (folded) return folded;
   }
@@ -117,6 +124,8 @@ struct record *counter_add(struct thread *thread, uint64_t site, uint32_t tag) {
   if (record != &thread->discard) {
     insert(thread->index, thread->index_mask, record - records);
     thread->index_used++;
+  } else {
+    tape_stop(thread, STOP_NO_ROOM);  // it names calls by their records
   }
   return record;
 }

@@ -32,12 +32,29 @@ struct streak {
   uint64_t begin;
 };
 
+// Where the thread's trace is written: see tape.h.
+struct tape {
+  uint8_t *codes, *times;  // null if the thread is not being traced
+  ptrdiff_t floor;         // when the two are this close, it is time to ask for room
+  uint64_t now, request;
+  uint32_t folds;
+  uint32_t cell;  // the record of the latest call in this block
+  struct tail *tail;
+  uint64_t (*cells)[EVENT_FIELDS];
+  int64_t granted;  // how many bytes the cap allows, from the start of this block
+};
+
+enum { NEED_LIMIT = 64 };
+
 struct thread {
   uint16_t *index;  // of this thread's records, by open addressing
   uint32_t index_mask;
   uint32_t index_used;
   struct record *position;  // its KIND_THREAD record
   int *errno_at;
+  struct tape tape;
+  struct record *polling;  // its KIND_POLLING record
+  uint64_t polled_until;
   struct streak streak;
   struct fact *comm_facts;
   uint32_t comm_fact_mask;
@@ -46,7 +63,8 @@ struct thread {
   void *scratch;
   size_t scratch_size;
   struct thread *next_idle;
-  struct record discard;  // takes what cannot be kept
+  struct record discard;             // takes what cannot be kept
+  struct record *needs[NEED_LIMIT];  // of the blocking call in progress; the first two always exist
   struct fact type_facts[TYPE_CACHE_SIZE];
   struct route routes[ROUTE_CACHE_SIZE];
 };

@@ -3,68 +3,104 @@
 
 #include "request.h"
 
-INLINE void add_send(struct transfer *transfer, struct thread *thread, const struct function *function,
-                     const word *args) {
-  if (INT_ARG(DEST) == abi.proc_null) return;
-  transfer->sent = SEND_BYTES(thread);
-  transfer->peer = world_rank(thread, HANDLE_ARG(COMM), INT_ARG(DEST));
+// Says what a call does and with whom, which needs no question to the library about an argument that may be bad.
+INLINE struct operation address(struct thread *thread, struct context *context, const struct function *function,
+                                const word *args) {
+  struct operation operation = NO_OPERATION;
+  enum rule rule = function->rule;
+  bool has_target = HAS(DEST) && INT_ARG(DEST) != abi.proc_null;
+  if (LIKELY(context)) operation.object = context->identity;
+  if (has_target) operation.peer = peer_argument(thread, context, INT_ARG(DEST));
+  if (HAS(FILE)) {
+    if (function->joint) join(&operation, context, function);
+    operation.actions |= ACTION_IO;
+    operation.op = rule == RULE_FILE_READ ? OP_READ : OP_WRITE;
+  } else if (HAS(WIN)) {
+    if (has_target) operation.actions = ACTION_ACCESS;
+    operation.op = rule == RULE_GET ? OP_GET : rule != RULE_PUT ? OP_ATOMIC : HAS(OP) ? OP_ACCUMULATE : OP_PUT;
+  } else {
+    if (has_target) operation.actions = ACTION_SEND;
+    operation.tag = INT_ARG(TAG);
+    operation.marks = (function->synchronous ? MARK_SYNCHRONOUS : 0) | (HAS(PARTITIONS) ? MARK_PARTITIONED : 0);
+    if (HAS(SOURCE)) address_receive(&operation, thread, context, INT_ARG(SOURCE), INT_ARG(RECVTAG));
+  }
+  return operation;
 }
 
-INLINE struct transfer measure(struct thread *thread, const struct function *function, const word *args) {
-  struct transfer transfer = NO_TRANSFER;
-  bool has_source = INT_ARG(SOURCE) != abi.proc_null;
-  bool has_target = INT_ARG(DEST) != abi.proc_null;
+// The message that MPI_Mrecv or MPI_Imrecv is to get. Returns the serial number that its probe gave it.
+static __attribute__((noinline, unused)) uint64_t take_claim(struct operation *operation, const void *message) {
+  struct request claim;
+  if (!message || !request_take(message_key(handle_at(message, 0)), &claim)) {
+    operation->actions = ACTION_RECEIVE | ACTION_CLAIMED;  // a probe in a callback took it
+    operation->source_tag = TAG_ANY;
+    return 0;
+  }
+  *operation = claim.operation;
+  return claim.serial;
+}
+
+INLINE void measure(struct operation *operation, struct thread *thread, const struct function *function,
+                    const word *args) {
+  bool receives = operation->actions & ACTION_RECEIVE;
+  if (operation->actions & ACTION_SEND) operation->sent = SEND_BYTES(thread);
+  if (!operation->actions) return;
   switch (function->rule) {
-    case RULE_SEND:
-      add_send(&transfer, thread, function, args);
-      break;
     case RULE_RECEIVE:
-      if (has_source) transfer.arrival = ARRIVAL_MESSAGE;
+      operation->arrival = ARRIVAL_MESSAGE;
       break;
     case RULE_SENDRECV:
-      add_send(&transfer, thread, function, args);
-      if (has_source && (function->mode == MODE_BLOCKING || mpi.isendrecv_fills_status)) {
-        transfer.arrival = ARRIVAL_MESSAGE;
-      } else if (has_source) {
-        transfer.received = RECEIVE_BYTES(thread);
+      if (receives && (function->mode == MODE_BLOCKING || mpi.isendrecv_fills_status)) {
+        operation->arrival = ARRIVAL_MESSAGE;
+      } else if (receives) {
+        operation->received = RECEIVE_BYTES(thread);
+        operation->marks |= MARK_ASSUMED;
         __atomic_add_fetch(&header->assumed_receives, 1, __ATOMIC_RELAXED);
       }
       break;
     case RULE_PSEND:
-      add_send(&transfer, thread, function, args);
-      transfer.sent *= INT_ARG(PARTITIONS);
+      operation->sent *= INT_ARG(PARTITIONS);
       break;
     case RULE_PRECV:  // the two ends must agree on the size
-      if (has_source) transfer.received = RECEIVE_BYTES(thread) * INT_ARG(PARTITIONS);
+      operation->received = RECEIVE_BYTES(thread) * INT_ARG(PARTITIONS);
+      operation->marks |= MARK_ASSUMED;
       break;
     case RULE_PUT:
     case RULE_FILE_WRITE:
-      if (has_target) transfer.sent = SEND_BYTES(thread);
+      operation->sent = SEND_BYTES(thread);
       break;
     case RULE_GET:
-      if (has_target) transfer.received = RECEIVE_BYTES(thread);
+      operation->received = RECEIVE_BYTES(thread);
       break;
     case RULE_GET_ACCUMULATE:
-      if (has_target && HANDLE_ARG(OP) != abi.no_op.value) transfer.sent = SEND_BYTES(thread);
-      if (has_target) transfer.received = RECEIVE_BYTES(thread);
+      if (HANDLE_ARG(OP) != abi.no_op.value) operation->sent = SEND_BYTES(thread);
+      operation->received = RECEIVE_BYTES(thread);
       break;
     case RULE_COMPARE_AND_SWAP:
-      if (has_target) transfer.received = RECEIVE_BYTES(thread);
-      transfer.sent = 2 * transfer.received;
+      operation->received = RECEIVE_BYTES(thread);
+      operation->sent = 2 * operation->received;
       break;
     case RULE_FILE_READ:
-      transfer.arrival = ARRIVAL_FILE;
+      operation->arrival = ARRIVAL_FILE;
       break;
     default:
       break;
   }
-  return transfer;
+}
+
+// For a call that has succeeded on a communicator that we did not know.
+static COLD __attribute__((unused)) struct operation address_late(struct thread *thread,
+                                                                  const struct function *function, const word *args) {
+  struct context *context = context_accepted(thread, function, args);
+  struct operation operation = address(thread, context, function, args);
+  if (!context) operation.peer = BAD_PEER;
+  return operation;
 }
 
 INLINE int handle_transfer(HANDLER_PARAMS) {
   enum rule rule = function->rule;
   struct call call;
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
+  struct thread *thread = call.thread;
   struct status status;
   bool receives = rule == RULE_RECEIVE || rule == RULE_SENDRECV || rule == RULE_FILE_READ;
   if (receives && HAS(STATUS)) {
@@ -72,14 +108,28 @@ INLINE int handle_transfer(HANDLER_PARAMS) {
     want_status(&ARG(STATUS), &status);
   }
   bool early = requests.threaded;  // see handle.h
-  struct transfer transfer = UNLIKELY(early) ? measure(call.thread, function, args) : NO_TRANSFER;
+  struct context *context = HAS(MESSAGE) ? NULL : context_argument(thread, function, args);
+  if (UNLIKELY(early && !context) && HAS(COMM)) context = context_adopt(thread, HANDLE_ARG(COMM));
+  struct operation operation = address(thread, context, function, args);
+  uint64_t claim = 0;
+  if (HAS(MESSAGE)) {
+    struct operation claimed = operation;
+    claim = take_claim(&claimed, POINTER_ARG(MESSAGE));
+    operation = claimed;
+  }
+  if (UNLIKELY(early)) measure(&operation, thread, function, args);
+  if (function->mode == MODE_BLOCKING) await(thread, &operation);
+
   int result = timed(&call, function, spelling, args);
   if (LIKELY(result == 0)) {
-    if (LIKELY(!early)) transfer = measure(call.thread, function, args);
-    settle(&call, function, args, &transfer);
+    bool late = UNLIKELY(!context) && HAS(COMM);
+    if (late) operation = address_late(thread, function, args);
+    if (LIKELY(!early) || late) measure(&operation, thread, function, args);
+    settle(&call, function, args, &operation, claim);
   } else if (receives && function->mode == MODE_BLOCKING) {
-    book_unsized(call.origin);
+    book_failure(call, operation, claim, result, POINTER_ARG(STATUS));
   }
+  if (function->mode == MODE_BLOCKING || UNLIKELY(result != 0)) let_go(&operation);
   return leave(&call, result);
 }
 
@@ -88,10 +138,10 @@ INLINE int handle_file_end(HANDLER_PARAMS) {
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
   struct status status = {0};
   want_status(&ARG(STATUS), &status);
-  int result = timed(&call, function, spelling, args);
   struct request request;
-  if (request_take(ARG(FILE), &request)) {
-    request_book_end(call.thread, &request, result == 0 ? POINTER_ARG(STATUS) : NULL);
-  }
+  bool known = request_take(ARG(FILE), &request);
+  if (known) await(call.thread, &request.operation);
+  int result = timed(&call, function, spelling, args);
+  if (known) request_book_end(&call, &request, result == 0 ? POINTER_ARG(STATUS) : NULL);
   return leave(&call, result);
 }

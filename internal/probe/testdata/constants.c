@@ -40,6 +40,17 @@ int main(void) {
   CHECK(abi->graph, MPI_GRAPH);
   CHECK(abi->thread_multiple, MPI_THREAD_MULTIPLE);
   CHECK(abi->err_in_status, MPI_ERR_IN_STATUS);
+  CHECK(abi->handle_size, sizeof(MPI_Win));
+  CHECK(abi->handle_size, sizeof(MPI_Message));
+  CHECK(abi->tag_offset, offsetof(MPI_Status, MPI_TAG));
+  CHECK(abi->any_source, MPI_ANY_SOURCE);
+  CHECK(abi->any_tag, MPI_ANY_TAG);
+  CHECK(abi->err_truncate, MPI_ERR_TRUNCATE);
+  CHECK(abi->lock_exclusive, MPI_LOCK_EXCLUSIVE);
+  CHECK(abi->comm_type_shared, MPI_COMM_TYPE_SHARED);
+  CHECK(handle(abi->comm_self), MPI_COMM_SELF);
+  CHECK(handle(abi->group_null), MPI_GROUP_NULL);
+  CHECK(handle(abi->info_null), MPI_INFO_NULL);
   CHECK(handle(abi->comm_world), MPI_COMM_WORLD);
   CHECK(handle(abi->comm_null), MPI_COMM_NULL);
   CHECK(handle(abi->type_null), MPI_DATATYPE_NULL);

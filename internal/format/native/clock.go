@@ -1,0 +1,160 @@
+package native
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// Ticks become the run's time in two steps, each a straight line. The first gives the host's CLOCK_MONOTONIC. It runs
+// through the earliest and latest checkpoints of all ranks that share the clock, so that their order of events is kept
+// exactly. The second takes away how far that clock was ahead of rank 0's, and runs through the measurements of that.
+
+// clock is what the ranks that share one know about it.
+type clock struct {
+	ID   string  `json:"id"`
+	Rank int32   `json:"rank"` // the lowest that has it
+	From reading `json:"from"`
+	To   reading `json:"to"`
+	// Unix is the time of day at From, in nanoseconds.
+	Unix    int64    `json:"unix_ns"`
+	Offsets []offset `json:"offsets,omitempty"`
+}
+
+type reading struct {
+	Tick      uint64 `json:"tick"`
+	Monotonic int64  `json:"monotonic_ns"`
+}
+
+// offset says that when a clock read At, it was so far ahead of rank 0's.
+type offset struct {
+	At    int64 `json:"at_ns"`
+	Ahead int64 `json:"ahead_ns"`
+	Error int64 `json:"error_ns"`
+}
+
+func (f *rankFile) clock() clock {
+	c := clock{ID: cmp.Or(f.process.get("clock"), f.process.get("host")), Rank: f.Rank, Unix: f.BeginUnix,
+		From: reading{f.Begin.Tick, f.Begin.Monotonic}, To: reading{f.latest().Tick, f.latest().Monotonic}}
+	for _, measured := range f.offsets {
+		number := func(key string) int64 { n, _ := strconv.ParseInt(measured.get(key), 10, 64); return n }
+		c.Offsets = append(c.Offsets, offset{number("at"), number("ahead"), number("error")})
+	}
+	return c
+}
+
+func (c clock) nsPerTick() float64 {
+	return float64(c.To.Monotonic-c.From.Monotonic) / float64(c.To.Tick-c.From.Tick)
+}
+
+func (c clock) plausible() bool { return c.nsPerTick() >= 0.01 && c.nsPerTick() <= 1000 }
+
+func allPlausible(all []clock) bool {
+	return len(all) > 0 && !slices.ContainsFunc(all, func(c clock) bool { return !c.plausible() })
+}
+
+// clocks merges what ranks know, by the clock's identity.
+type clocks map[string]clock
+
+func (all clocks) add(c clock) {
+	known, seen := all[c.ID]
+	if seen {
+		c.Rank = min(c.Rank, known.Rank)
+		if known.From.Tick < c.From.Tick {
+			c.From, c.Unix = known.From, known.Unix
+		}
+		if known.To.Tick > c.To.Tick {
+			c.To = known.To
+		}
+		if len(known.Offsets) > len(c.Offsets) {
+			c.Offsets = known.Offsets
+		}
+	}
+	if c.plausible() {
+		all[c.ID] = c
+	}
+}
+
+func (all clocks) sorted() []clock {
+	return slices.SortedFunc(maps.Values(all), func(a, b clock) int { return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.ID, b.ID)) })
+}
+
+// frame is the run's time: the reference clock, counted from the first event.
+type frame struct {
+	first  clock // of the first rank that was recorded, which need not be rank 0
+	origin int64 // on the reference clock
+}
+
+func frameOf(all []clock) *frame {
+	f := &frame{first: all[0]}
+	earliest := int64(math.MaxInt64)
+	for _, c := range all {
+		earliest = min(earliest, int64(timelineOf(c, f).start))
+	}
+	f.origin = earliest
+	return f
+}
+
+func (f *frame) timeOfDay() time.Time {
+	return time.Unix(0, f.first.Unix-int64(timelineOf(f.first, f).start))
+}
+
+// timeline turns a clock's ticks into the run's time.
+type timeline struct {
+	trace.Clock
+	tick      uint64
+	start     trace.Time // at that tick
+	nsPerTick float64
+}
+
+// timelineOf starts at 0 if there is no frame.
+func timelineOf(c clock, f *frame) timeline {
+	line := timeline{tick: c.From.Tick, nsPerTick: c.nsPerTick()}
+	if f == nil {
+		return line
+	}
+	line.Clock = c.correction(f.first)
+	line.start = trace.Time(c.From.Monotonic - int64(line.Offset) - f.origin)
+	line.nsPerTick /= 1 + line.Drift
+	return line
+}
+
+// correction gives a clock's offset at From, and its drift.
+func (c clock) correction(first clock) trace.Clock {
+	switch {
+	case c.ID == first.ID && (c.Rank == 0 || len(c.Offsets) == 0):
+		return trace.Clock{Method: trace.SameClock}
+	case len(c.Offsets) == 0:
+		ahead := (c.From.Monotonic - c.Unix) - (first.From.Monotonic - first.Unix)
+		return trace.Clock{Method: trace.TimeOfDay, Offset: time.Duration(ahead) + first.correction(first).Offset}
+	}
+	start, end := c.Offsets[0], c.Offsets[len(c.Offsets)-1]
+	gain := float64(end.Ahead-start.Ahead) / float64(end.At-start.At) // in each second of its own
+	switch {
+	case end.At <= start.At || math.Abs(gain) > 0.5:
+		return trace.Clock{Method: trace.MeasuredOnce, Offset: time.Duration(start.Ahead), Error: time.Duration(start.Error)}
+	case math.Abs(gain) > fastestDrift && max(end.Ahead-start.Ahead, start.Ahead-end.Ahead) <= start.Error+end.Error:
+		// A short run, with a poor measurement: the line would stretch every duration for no reason.
+		best := slices.MinFunc(c.Offsets, func(a, b offset) int { return cmp.Compare(a.Error, b.Error) })
+		return trace.Clock{Method: trace.MeasuredTwice, Offset: time.Duration(best.Ahead), Error: time.Duration(max(start.Error, end.Error))}
+	}
+	return trace.Clock{Method: trace.MeasuredTwice, Drift: gain / (1 - gain), Error: time.Duration(max(start.Error, end.Error)),
+		Offset: time.Duration(start.Ahead + int64(math.Round(gain*float64(c.From.Monotonic-start.At))))}
+}
+
+// fastestDrift is the most by which the kernel ever speeds up or slows down a clock.
+const fastestDrift = 500e-6
+
+func (l timeline) duration(ticks int64) time.Duration {
+	const limit = 2 * float64(longestRun)
+	return time.Duration(math.Round(max(-limit, min(float64(ticks)*l.nsPerTick, limit))))
+}
+
+func (l timeline) time(tick uint64) trace.Time {
+	return l.start + trace.Time(l.duration(int64(tick-l.tick)))
+}
