@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +19,7 @@ import (
 
 func runCommand() *cobra.Command {
 	var o launch.Options
-	var tracing bool
+	var tracing, courier bool
 	var maxSize string
 	command := &cobra.Command{
 		Use:   "run [flags] [--] COMMAND [ARG...]",
@@ -27,7 +29,7 @@ func runCommand() *cobra.Command {
 		Example: "  rankscope run -- mpirun -n 4 ./app    # round the launcher\n" +
 			"  srun rankscope run ./app              # or under it",
 		Args: func(command *cobra.Command, args []string) (err error) {
-			if len(args) == 0 {
+			if len(args) == 0 && !courier {
 				return errors.New("name the command to run, as in `rankscope run -- mpirun -n 4 ./app`")
 			}
 			if o.Depth < 1 || o.Depth > launch.MaxDepth {
@@ -51,7 +53,12 @@ func runCommand() *cobra.Command {
 			return nil
 		},
 		Run: func(command *cobra.Command, args []string) {
+			if courier {
+				launch.Courier(command.InOrStdin())
+				return
+			}
 			stderr := command.ErrOrStderr()
+			o.Diagnose = func(recording string) { diagnoseHang(stderr, recording, o.HangAfter) }
 			o.Command, o.Say = args, func(message string) { say(stderr, message) }
 			o.Announce = func(folder string) {
 				fmt.Fprintf(stderr, "Profiling this job. If it is killed, `rankscope report %s` shows what it did.\n", report.ShellWords(folder))
@@ -75,7 +82,24 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&o.KillOnHang, "kill-on-hang", false, "end the job after that diagnosis, with exit status 124")
 	flags.BoolVar(&o.Sync, "sync", false, "put a timed barrier before each blocking collective, to split waiting from transfer")
 	flags.IntVar(&o.Depth, "depth", 1, "keep `N` callers of each MPI call, for programs that wrap MPI in their own layer")
+	flags.BoolVar(&courier, launch.CourierFlag, false, "")
+	_ = flags.MarkHidden(launch.CourierFlag)
 	return command
+}
+
+// diagnoseHang writes the diagnosis in one piece, since the job may be writing too.
+func diagnoseHang(stderr io.Writer, recording string, idle time.Duration) {
+	say(stderr, fmt.Sprintf("no rank of %s has made progress for %v", report.ShellWords(recording), idle))
+	var whole bytes.Buffer
+	defer func() {
+		if problem := recover(); problem != nil {
+			say(&whole, fmt.Sprintf("the diagnosis failed (%v)", problem))
+		}
+		_, _ = whole.WriteTo(stderr)
+	}()
+	if err := writeStatus(&whole, &whole, recording, statusOptions{}); err != nil {
+		say(&whole, err.Error())
+	}
 }
 
 // summarise finishes each recording, and reports on the first few.

@@ -3,9 +3,7 @@ package launch
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/probe"
@@ -63,14 +60,6 @@ func prepare(folder string, j job, o Options) (command, env []string, err error)
 func encodePath(path string) string {
 	return strings.NewReplacer("+", "%20", "%2F", "/", "~", "%7E").Replace(url.QueryEscape(path))
 }
-
-// keeperName names the socket of each host's keeper.
-func (j job) keeperName(folder string) string {
-	return fmt.Sprintf("rankscope-%.12x", sha256.Sum256(fmt.Append(nil, os.Getuid(), " ", j.id, " ", folder)))
-}
-
-// heartbeat is how often ranks are to show their progress to other hosts.
-func heartbeat(hangAfter time.Duration) time.Duration { return hangAfter / 4 }
 
 // appendPreload puts the probe last, where it and another MPI tool both see every call.
 func appendPreload(preload, library string) string {

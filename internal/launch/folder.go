@@ -85,11 +85,6 @@ func newFolder() (runFolder, error) {
 	}
 }
 
-// claimKeeper reports whether this process is the one that stays, to finish the run.
-func (j job) claimKeeper(folder string) bool {
-	return !j.underLauncher || !os.IsExist(createNew(filepath.Join(folder, native.WorkName, "keeper")))
-}
-
 // abandon leaves no folder that looks like a result. Under the launcher other ranks may still need it.
 func (j job) abandon(folder runFolder) {
 	if j.underLauncher || folder.path == "" {

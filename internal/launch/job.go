@@ -63,14 +63,6 @@ func pmiIdentity() string {
 	return variables("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")()
 }
 
-// parentOf returns 0 if it cannot tell.
-func parentOf(pid int) (parent int) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "\nPPid:")
-	_, _ = fmt.Sscan(rest, &parent)
-	return parent
-}
-
 func isSubmitter(program string) bool {
 	return slices.Contains([]string{"sbatch", "qsub", "bsub"}, filepath.Base(program))
 }

@@ -21,9 +21,6 @@ import (
 // MaxDepth is the most callers that the probe keeps for a call.
 const MaxDepth = 16
 
-// MinHangAfter is the shortest time without progress that can count as a hang.
-const MinHangAfter = 100 * time.Millisecond
-
 // Options says what to run and how to record it.
 type Options struct {
 	Command []string
@@ -40,6 +37,8 @@ type Options struct {
 	Say func(message string)
 	// Announce is told the folder before the job starts, where the launcher may kill us along with the job.
 	Announce func(folder string)
+	// Diagnose is told of a launch that has made no progress for HangAfter, once for each stall, while the job runs.
+	Diagnose func(recording string)
 }
 
 // Outcome is the result of a run.
@@ -48,9 +47,10 @@ type Outcome struct {
 	Recordings []string // the folder of each MPI job, if this process is the one to report on them
 }
 
-// The exit codes of a job that was not started. The last two are the shell's.
+// The exit codes that are not the job's own. The last three are those of timeout(1) and the shell.
 const (
 	exitRefused       = 1
+	exitHung          = 124
 	exitNotExecutable = 126
 	exitNotFound      = 127
 )
@@ -81,29 +81,33 @@ func Run(o Options) Outcome {
 	if err == nil {
 		command, env, err = prepare(folder.path, j, o)
 	}
-	manifest := native.Manifest{Command: o.Command, Started: time.Now()}
-	keeper := err == nil && j.claimKeeper(folder.path)
-	if keeper {
-		err = unwritable(folder.path, native.WriteManifest(folder.path, manifest))
+	var k *keeper
+	if err == nil {
+		k, err = j.elect(folder.path, o)
 	}
 	if err != nil {
 		o.Say(fmt.Sprintf("%v. The job runs without being profiled.", err))
 		j.abandon(folder)
 		return become(program, o, os.Environ())
 	}
-	if !keeper {
+	if k == nil {
 		return become(program, o, env)
 	}
 
-	if j.underLauncher {
+	if j.underLauncher && k.reporter {
 		o.Announce(folder.path)
 	}
-	status, err := supervise(program, command, env)
+	status, err := k.keep(program, command, env)
 	if err != nil {
 		j.abandon(folder)
 		return cannotStart(program, o, err)
 	}
-	recordings := j.finish(folder.path, manifest, status)
+	if !j.underLauncher {
+		k.finishRound(status)
+	} else if mayReport := k.finishUnder(status); !mayReport || !k.reporter {
+		return Outcome{Status: status}
+	}
+	recordings := native.Launches(folder.path)
 	if len(recordings) == 0 {
 		if _, err := os.Lstat(filepath.Join(folder.path, native.WorkName, native.WarnedName)); err != nil {
 			o.Say("nothing was recorded: " + explainNoRecording(program, o.Command, status))
@@ -111,27 +115,6 @@ func Run(o Options) Outcome {
 		j.abandon(folder)
 	}
 	return Outcome{status, recordings}
-}
-
-// finish waits for the ranks to end and completes the manifests. Opening a recording does the rest.
-func (j job) finish(folder string, manifest native.Manifest, status Status) []string {
-	recordings := native.Launches(folder)
-	if j.underLauncher {
-		// If our rank did not finish, the others may be waiting for it, and the launcher for us.
-		if native.HasFinished(folder, j.rank) {
-			native.Await(folder, true, 10*time.Second)
-		}
-		return recordings
-	}
-	manifest.Ended, manifest.ExitCode, manifest.Signal = time.Now(), status.Code, status.signalName()
-	for _, recording := range recordings {
-		native.Await(recording, false, 2*time.Second)
-		_ = native.WriteManifest(recording, manifest) // a full disk has been reported, and readers do without
-	}
-	if len(recordings) > 0 {
-		_ = native.Tidy(folder)
-	}
-	return recordings
 }
 
 // findProgram looks a command up as the shell does.

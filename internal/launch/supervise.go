@@ -47,7 +47,7 @@ var relayed = []os.Signal{
 }
 
 // supervise runs the job to its end, and sees to it that a signal meant for the job reaches it once.
-func supervise(program string, command, env []string) (Status, error) {
+func supervise(program string, command, env []string, signalled func(syscall.Signal), started func(pid int)) (Status, error) {
 	signals := make(chan os.Signal, 16)
 	// What nohup has ignored stays so, for the job too.
 	signal.Notify(signals, slices.DeleteFunc(slices.Clone(relayed), signal.Ignored)...)
@@ -64,6 +64,7 @@ func supervise(program string, command, env []string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	started(process.Pid)
 	var state *os.ProcessState
 	ended := make(chan error)
 	go func() {
@@ -74,6 +75,7 @@ func supervise(program string, command, env []string) (Status, error) {
 	for {
 		select {
 		case received := <-signals:
+			signalled(received.(syscall.Signal))
 			group, _ := syscall.Getpgid(process.Pid)
 			toGroup := w.died()
 			if toGroup {
@@ -84,6 +86,10 @@ func supervise(program string, command, env []string) (Status, error) {
 				_ = process.Signal(received) // it may have ended meanwhile
 			}
 		case err := <-ended:
+			signal.Stop(signals) // returns when those on their way have arrived
+			for len(signals) > 0 {
+				signalled((<-signals).(syscall.Signal))
+			}
 			if err != nil {
 				return Status{}, err
 			}

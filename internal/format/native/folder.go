@@ -117,6 +117,9 @@ func ReplaceFile(path string, data []byte) error {
 	return err
 }
 
+// RanksFolder is where a recording has its ranks' files.
+func RanksFolder(dir string) string { return filepath.Join(dir, ranksName) }
+
 func rankPath(dir string, rank trace.Rank) string {
 	return filepath.Join(dir, ranksName, strconv.Itoa(int(rank))+rankSuffix)
 }
