@@ -10,8 +10,9 @@ type Streams interface {
 	// Process gives the rank's totals, as of the same moment as its events.
 	Process() *Process
 	// Events gives the events of Process().Threads[thread] in batches, each valid until the next. Their times
-	// never fall. They start at or before `from`, with an Enter for every region that is open there, so a
-	// reader has to skip and clip. What cannot be read becomes a Lost event and a line of Damage.
+	// never fall. They start at or before `from`, with the true Enter of every region that is open there and
+	// any Polls or Lost that reach it, so a reader has to skip and clip. What cannot be read becomes a Lost event
+	// and a line of Damage.
 	Events(thread int, from Time) iter.Seq[[]Event]
 	// Verify looks for damage in all events, as cheaply as the source allows.
 	Verify()

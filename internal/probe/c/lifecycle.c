@@ -76,22 +76,22 @@ static void note_world(word session) {
   if (parent != abi.comm_null.value) expect_foreigners();
 }
 
-// Runs the clock of paused time, or stops it. Needs the lock.
-static void time_pause(bool running) {
-  if (running == (header->paused_since != 0)) return;
-  uint64_t now = clock_tick();
-  uint64_t since = header->paused_since;
-  header->paused_since = running ? now : 0;
-  if (!running) header->paused_ticks += now - since;
-}
-
 static void commit(struct thread *thread) {
   if (is_traced(thread)) tape_commit(&thread->tape);
 }
 
-static void trace_pause(struct thread *thread) {
-  tape_moment(thread, clock_tick());
-  tape_rare_event(thread, paused ? CODE_PAUSE : CODE_RESUME, &(struct event){.peer = PEER_NONE});
+// Runs the clock of paused time, or stops it. Needs the lock.
+static void time_pause(bool running) {
+  if (running == (header->paused_since != 0)) return;
+  struct thread *thread = self.thread ? self.thread : thread_adopt();
+  if (thread) polling_interrupt(thread, NULL, false);
+  uint64_t now = clock_tick();
+  uint64_t since = header->paused_since;
+  header->paused_since = running ? now : 0;
+  if (!running) header->paused_ticks += now - since;
+  if (!thread) return;
+  tape_moment(thread, now);
+  tape_rare_event(thread, running ? CODE_PAUSE : CODE_RESUME, &(struct event){.peer = PEER_NONE});
   commit(thread);
 }
 
@@ -132,7 +132,6 @@ int handle_init(HANDLER_PARAMS) {
       start_clock(&call, function);
       call.start = begin.tick;
       stop_clock(&call, function);
-      if (paused && probe_state == STATE_OFF) trace_pause(call.thread);
       commit(call.thread);
     }
     store_set_flag(FLAG_CONCURRENT, requests.threaded);
@@ -208,12 +207,8 @@ int handle_pcontrol(HANDLER_PARAMS) {
   int level = INT_ARG(LEVEL);
   if ((level == 0 || level == 1) && !is_nested(frame)) {
     pthread_mutex_lock(&lock);
-    bool changed = paused != (level == 0);
     paused = level == 0;
-    if (probe_state != STATE_OFF && changed) {
-      struct thread *thread = self.thread ? self.thread : thread_adopt();
-      if (thread) polling_interrupt(thread, NULL, false);
-      if (thread) trace_pause(thread);
+    if (probe_state != STATE_OFF) {
       time_pause(paused);
       STORE(probe_state, paused ? STATE_PAUSED : STATE_ON);
     }
