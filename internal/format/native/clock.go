@@ -94,34 +94,34 @@ func frameOf(all []clock) *frame {
 	f := &frame{first: all[0]}
 	earliest := int64(math.MaxInt64)
 	for _, c := range all {
-		earliest = min(earliest, int64(timelineOf(c, f).start))
+		earliest = min(earliest, int64(scaleOf(c, f).start))
 	}
 	f.origin = earliest
 	return f
 }
 
 func (f *frame) timeOfDay() time.Time {
-	return time.Unix(0, f.first.Unix-int64(timelineOf(f.first, f).start))
+	return time.Unix(0, f.first.Unix-int64(scaleOf(f.first, f).start))
 }
 
-// timeline turns a clock's ticks into the run's time.
-type timeline struct {
+// scale turns a clock's ticks into the run's time.
+type scale struct {
 	trace.Clock
 	tick      uint64
 	start     trace.Time // at that tick
 	nsPerTick float64
 }
 
-// timelineOf starts at 0 if there is no frame.
-func timelineOf(c clock, f *frame) timeline {
-	line := timeline{tick: c.From.Tick, nsPerTick: c.nsPerTick()}
+// scaleOf starts at 0 if there is no frame.
+func scaleOf(c clock, f *frame) scale {
+	s := scale{tick: c.From.Tick, nsPerTick: c.nsPerTick()}
 	if f == nil {
-		return line
+		return s
 	}
-	line.Clock = c.correction(f.first)
-	line.start = trace.Time(c.From.Monotonic - int64(line.Offset) - f.origin)
-	line.nsPerTick /= 1 + line.Drift
-	return line
+	s.Clock = c.correction(f.first)
+	s.start = trace.Time(c.From.Monotonic - int64(s.Offset) - f.origin)
+	s.nsPerTick /= 1 + s.Drift
+	return s
 }
 
 // correction gives a clock's offset at From, and its drift.
@@ -150,11 +150,11 @@ func (c clock) correction(first clock) trace.Clock {
 // fastestDrift is the most by which the kernel ever speeds up or slows down a clock.
 const fastestDrift = 500e-6
 
-func (l timeline) duration(ticks int64) time.Duration {
+func (s scale) duration(ticks int64) time.Duration {
 	const limit = 2 * float64(longestRun)
-	return time.Duration(math.Round(max(-limit, min(float64(ticks)*l.nsPerTick, limit))))
+	return time.Duration(math.Round(max(-limit, min(float64(ticks)*s.nsPerTick, limit))))
 }
 
-func (l timeline) time(tick uint64) trace.Time {
-	return l.start + trace.Time(l.duration(int64(tick-l.tick)))
+func (s scale) time(tick uint64) trace.Time {
+	return s.start + trace.Time(s.duration(int64(tick-s.tick)))
 }

@@ -62,7 +62,7 @@ var (
 
 // decoder turns one thread's stretches into events. See internal/probe/c/tape.h.
 type decoder struct {
-	line    timeline
+	scale   scale
 	shift   uint32
 	ranks   int32
 	callees []callee // by record
@@ -91,8 +91,8 @@ func (d *decoder) done() bool { return d.at >= len(d.codes) || d.malformed }
 
 // time converts from the trace's unit. It is no earlier than the latest event: cores' counters differ by a little.
 func (d *decoder) time(units uint64) trace.Time {
-	ticks := int64(units<<(d.shift&63) - d.line.tick)
-	return max(d.latest, d.line.start+trace.Time(float64(ticks)*d.line.nsPerTick))
+	ticks := int64(units<<(d.shift&63) - d.scale.tick)
+	return max(d.latest, d.scale.start+trace.Time(float64(ticks)*d.scale.nsPerTick))
 }
 
 func (d *decoder) nextCode() (value uint64) {
@@ -207,7 +207,7 @@ func (d *decoder) polls(batch []trace.Event, absolute bool) []trace.Event {
 	d.latest = d.time(d.now)
 	d.end = d.latest
 	batch, e := push(batch, trace.Polls, d.latest, c)
-	e.Number, e.Bytes = calls, int64(d.line.duration(ticks))
+	e.Number, e.Bytes = calls, int64(d.scale.duration(ticks))
 	e.Received = int64(max(d.time(d.now+span), d.latest+trace.Time(e.Bytes)))
 	return batch
 }
@@ -243,7 +243,7 @@ func (d *decoder) event(batch []trace.Event, code byte) []trace.Event {
 	case code == codeComplete:
 		e.Bytes, e.Received = 0, e.Bytes
 	case code == codeSyncWait:
-		e.Bytes = int64(d.line.duration(e.Bytes))
+		e.Bytes = int64(d.scale.duration(e.Bytes))
 	}
 	return batch
 }

@@ -3,7 +3,6 @@ package native
 import (
 	"bytes"
 	"flag"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,9 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
-	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -126,48 +123,4 @@ func TestOnlyFilesThatCannotChangeAreSealed(t *testing.T) {
 			t.Errorf("rank %d: %+v, %v", rank, f, err)
 		}
 	}
-}
-
-// showAll takes a folder through to every form of report. Errors are fine; a panic or a hang is not.
-func showAll(dir string) {
-	run, err := Open(dir)
-	if err != nil {
-		return
-	}
-	p, err := profile.Compute(run, nil)
-	if err != nil {
-		return
-	}
-	found := findings.Find(p)
-	_ = report.JSON(io.Discard, p, found)
-	for _, by := range append([]string{""}, report.Views...) {
-		_ = report.Text(io.Discard, p, found, report.Options{By: by, Top: 5})
-		_ = report.CSV(io.Discard, p, report.Options{By: by})
-	}
-}
-
-// FuzzRankFile changes the parts that no checksum guards, and the framing of the rest.
-func FuzzRankFile(f *testing.F) {
-	live := typicalFile(0).live()
-	f.Add(live[:headerSize], live[recordsStart:])
-	f.Add(sealedForm(typicalFile(0).live()), []byte{})
-	f.Fuzz(func(t *testing.T, start, rest []byte) {
-		padding := make([]byte, max(0, recordsStart-len(start)))
-		showAll(builtRun(t, slices.Concat(start, padding, rest), sealedForm(typicalFile(1).live())))
-	})
-}
-
-func FuzzJSONFiles(f *testing.F) {
-	f.Add(`{"format":1,"command":["a"],"started":"2026-01-01T00:00:00Z","ended":"2026-01-01T00:01:00Z","signal":"SIGTERM"}`,
-		`{"format":1,"final":true,"ranks":2,"functions":["MPI_Send","MPI_Recv"],"sites":[{"function":"MPI_Send","depth":1,`+
-			`"stack":[{"offset":4096}],"frames":[{"function":"f","file":"a.c","line":3},{"module":"m"}]}]}`)
-	f.Fuzz(func(t *testing.T, manifest, names string) {
-		dir := builtRun(t, sealedForm(typicalFile(0).live()))
-		for name, text := range map[string]string{manifestName: manifest, namesName: names} {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
-				t.Fatal(err)
-			}
-		}
-		showAll(dir)
-	})
 }

@@ -18,8 +18,8 @@ const longestRun = 5 * 365 * 24 * time.Hour
 
 var errImplausible = errors.New("its counters are damaged: they give impossible times or sizes")
 
-func (f *rankFile) duration(ticks int64) time.Duration { return f.line.duration(ticks) }
-func (f *rankFile) time(tick uint64) trace.Time        { return f.line.time(tick) }
+func (f *rankFile) duration(ticks int64) time.Duration { return f.scale.duration(ticks) }
+func (f *rankFile) time(tick uint64) trace.Time        { return f.scale.time(tick) }
 
 // lastTick is that of the last event.
 func (f *rankFile) lastTick() uint64 {
@@ -51,7 +51,7 @@ func (f *rankFile) toProcess(state trace.State, find locate) (*trace.Process, er
 		End:        f.time(last),
 		Origin:     time.Unix(0, f.BeginUnix),
 		Paused:     f.duration(int64(f.PausedTicks)),
-		Clock:      f.line.Clock,
+		Clock:      f.scale.Clock,
 		Threads:    f.threads(find),
 		Concurrent: f.Flags&flagConcurrent != 0,
 		Usage:      f.usage(),

@@ -35,7 +35,7 @@ type rankFile struct {
 	damage    []string // other faults
 	mayLack   bool     // those may have cost it events
 
-	line timeline // how its ticks become times
+	scale scale // how its ticks become times
 }
 
 // newerError refuses data from a later release.
@@ -172,7 +172,7 @@ func (f *rankFile) check() error {
 	if !f.clock().plausible() {
 		return errors.New("its clock readings are damaged")
 	}
-	f.line = timelineOf(f.clock(), nil)
+	f.scale = scaleOf(f.clock(), nil)
 	// A need is written over an older one, so a running or killed rank may show one that is half of each.
 	f.records = slices.DeleteFunc(f.records, func(r record) bool {
 		id, has := r.function()

@@ -17,7 +17,7 @@ type run struct {
 	definitions trace.Definitions
 	regions     map[string]trace.RegionID
 	sites       map[string]trace.SiteID // by rawSite.key
-	timelines   map[string]timeline     // by clock
+	scales      map[string]scale        // by clock
 	frame       *frame
 }
 
@@ -149,9 +149,9 @@ func (r *run) define(n names) {
 }
 
 func (r *run) defineClocks(all []clock) {
-	r.frame, r.timelines = frameOf(all), map[string]timeline{}
+	r.frame, r.scales = frameOf(all), map[string]scale{}
 	for _, c := range all {
-		r.timelines[c.ID] = timelineOf(c, r.frame)
+		r.scales[c.ID] = scaleOf(c, r.frame)
 	}
 	r.definitions.Origin, r.definitions.ClockOrigin = r.frame.timeOfDay(), r.frame.origin
 }
@@ -185,8 +185,8 @@ func (r *run) open(rank trace.Rank, tails bool) (*streams, error) {
 		return nil, fmt.Errorf("%s: it is from rank %d of %d, not %d of %d", path, f.Rank, f.Ranks, rank, r.definitions.Ranks)
 	}
 	var known bool
-	if f.line, known = r.timelines[f.clock().ID]; !known { // it has started since the names were read
-		f.line = timelineOf(f.clock(), r.frame)
+	if f.scale, known = r.scales[f.clock().ID]; !known { // it has started since the names were read
+		f.scale = scaleOf(f.clock(), r.frame)
 	}
 	// Likewise a running rank may have called a new function. That has to wait for next time.
 	f.records = slices.DeleteFunc(f.records, func(record record) bool {

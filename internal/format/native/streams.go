@@ -130,7 +130,7 @@ func (s *streams) Events(thread int, from trace.Time) iter.Seq[[]trace.Event] {
 		if s.process.Trace == nil {
 			return
 		}
-		d := &decoder{line: s.file.line, shift: s.file.TimeShift, ranks: s.file.Ranks, callees: s.callees, open: noCallee, latest: s.process.Begin}
+		d := &decoder{scale: s.file.scale, shift: s.file.TimeShift, ranks: s.file.Ranks, callees: s.callees, open: noCallee, latest: s.process.Begin}
 		batch := make([]trace.Event, 0, batchLength)
 		flush := func() bool {
 			full := batch
