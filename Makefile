@@ -31,14 +31,14 @@ test-all:
 FUZZTIME ?= 30s
 fuzz:
 	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
-		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME); done
+		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s; done
 
 bench: build
-	@scripts/install-packages $(MPI_PACKAGES) lammps lammps-examples hpcc
+	@scripts/install-packages $(MPI_PACKAGES) lammps lammps-examples hpcc eztrace libotf2-trace-dev
 	go run ./internal/bench $(BENCHFLAGS) build/rankscope
 
-# bench/baseline.c and bench/callcost.c define the benchmark, and are kept to the letter.
-FORMATTED_C = $(filter-out bench/baseline.c bench/callcost.c internal/symbol/testdata/%, \
+# These programs define the benchmarks, and are kept to the letter.
+FORMATTED_C = $(filter-out bench/baseline.c bench/callcost.c bench/otf2_%.c internal/symbol/testdata/%, \
 	$(shell find bench internal -name '*.c' -o -name '*.h' -o -name '*.cc'))
 PROBE_FLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror
 
@@ -56,4 +56,5 @@ lint:
 	@# The analyser would spend many minutes on the generated wrappers, so it gets their handlers instead.
 	ls build/probe/*.c build/probe/complete.h build/probe/transfer.h | grep -v gen.c | xargs -P 2 -I {} \
 		clang-tidy --quiet {} -- -x c $(PROBE_FLAGS) -Wno-unused-function -Wno-pragma-once-outside-header 2>/dev/null
-	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 bench/*.c internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c
+	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 $(filter-out bench/otf2_%,$(wildcard bench/*.c)) \
+		internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c

@@ -2,6 +2,9 @@ package main
 
 import "fmt"
 
+// cases are what bench/callcost.c prints.
+var cases = []string{"null_send", "same_exchange", "varied_exchange"}
+
 // calls measures the cost of one call. Noise only ever adds time, so the best of the runs counts.
 func (b bench) calls() {
 	const rounds = 15
@@ -19,7 +22,7 @@ func (b bench) calls() {
 			bareFortran.add(b.run(job(fortran)...))
 			oursFortran.add(b.profile(job(fortran)))
 		}
-		for _, name := range []string{"null_send", "same_exchange", "varied_exchange"} {
+		for _, name := range cases {
 			base, addedC, addedFortran := underBaseline[name]-bareC[name], oursC[name]-bareC[name], oursFortran[name]-bareFortran[name]
 			fmt.Printf("%-8s %-16s %8.1f %6.1f %4.2fx %6.1f %4.2fx  %s, %s\n", mpi, name, base, addedC, addedC/base,
 				addedFortran, addedFortran/base, verdict(addedC/base <= 0.6), verdict((addedFortran-addedC)/base <= 0.1))

@@ -9,6 +9,8 @@ import (
 	"slices"
 )
 
+const meltInput = "/usr/share/lammps/examples/melt/in.melt"
+
 // paired runs a job bare and profiled, taking turns to go first, and compares one value in each pair.
 // It returns the median of the bare values, and the comparisons in order.
 func (b bench) paired(pairs int, job []string, name string, compare func(bare, ours float64) float64, flags ...string) (float64, []float64) {
@@ -52,7 +54,7 @@ func (b bench) applications() {
 	check(os.WriteFile(filepath.Join(b.dir, "hpccinf.txt"), input, 0o666))
 
 	fmt.Printf("Time inside the program, profiled over bare: median of %d pairs, with its 95%% interval. Target: 1.02.\n", b.pairs)
-	for _, program := range [][]string{{"lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"}, {"hpcc"}} {
+	for _, program := range [][]string{{"lmp", "-in", meltInput, "-log", "none"}, {"hpcc"}} {
 		bare, ratios := b.paired(b.pairs, b.watched("2", program...), "inside_seconds", ratio)
 		low, high := interval(ratios)
 		fmt.Printf("%-5s bare %.3f s  %.3fx (%.3f to %.3f)  %s\n", program[0], bare, median(ratios), low, high, verdict(median(ratios) <= 1.02))
@@ -60,14 +62,17 @@ func (b bench) applications() {
 }
 
 func (b bench) memory() {
-	fmt.Println("Added peak memory of a rank, median of 5 pairs. Target: 4 MB.")
-	measure := func(what, program string, flags ...string) {
+	fmt.Println("Added peak memory of a rank with one thread, median of 5 pairs. Targets: 4 MB, and 8 MB traced.")
+	measure := func(what string, target float64, program string, flags ...string) {
 		_, added := b.paired(5, b.watched("1", program), "peak_kib", difference, flags...)
 		megabytes := median(added) * 1024 / 1e6
-		fmt.Printf("%-24s %.2f MB  %s\n", what, megabytes, verdict(megabytes <= 4))
+		fmt.Printf("%-32s %.2f MB  %s\n", what, megabytes, verdict(megabytes <= target))
 	}
-	measure("14 million calls", b.compile("mpicc.openmpi", "bench/callcost.c"))
-	measure("the counters' table full", b.compile("mpicc.openmpi", "internal/e2e/testdata/jobs/many_stacks.c", "-O0"), "--depth", "16")
+	calls, stacks := b.compile("mpicc.openmpi", "bench/callcost.c"), b.compile("mpicc.openmpi", "internal/e2e/testdata/jobs/many_stacks.c", "-O0")
+	measure("14 million calls", 4, calls)
+	measure("the counters' table full", 4, stacks, "--depth", "16")
+	measure("14 million calls, traced", 8, calls, "--trace")
+	measure("the counters' table full, traced", 8, stacks, "--depth", "16", "--trace")
 }
 
 func (b bench) start() {

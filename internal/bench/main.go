@@ -24,7 +24,7 @@ type bench struct {
 func main() {
 	log.SetFlags(0)
 	pairs := flag.Int("pairs", 101, "how many pairs of runs to make of each application")
-	only := flag.String("only", "calls,applications,memory,start", "the parts to run")
+	only := flag.String("only", "calls,tracing,reading,applications,memory,start", "the parts to run")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: bench [flags] RANKSCOPE")
@@ -33,7 +33,8 @@ func main() {
 	check(err)
 	defer os.RemoveAll(dir)
 	b := bench{dir, absolute(flag.Arg(0)), *pairs}
-	parts := map[string]func(){"calls": b.calls, "applications": b.applications, "memory": b.memory, "start": b.start}
+	parts := map[string]func(){"calls": b.calls, "tracing": b.tracing, "reading": b.reading,
+		"applications": b.applications, "memory": b.memory, "start": b.start}
 	for name := range strings.SplitSeq(*only, ",") {
 		if parts[name] == nil {
 			log.Fatalf("there is no part %q", name)
@@ -55,7 +56,7 @@ func absolute(path string) string {
 	return path
 }
 
-// run returns the "name number" lines of a command's output, and its own time as "wall_seconds".
+// run returns the "name number" lines of a command's output, and its own times as "wall_seconds" and "cpu_seconds".
 func (b bench) run(args ...string) map[string]float64 {
 	command := exec.Command("timeout", append([]string{"300"}, args...)...)
 	command.Dir = b.dir
@@ -68,9 +69,11 @@ func (b bench) run(args ...string) map[string]float64 {
 	if err != nil {
 		log.Fatalf("%q: %v\n%s%s", args, err, output, &stderr)
 	}
-	values := map[string]float64{"wall_seconds": time.Since(start).Seconds()}
+	values := map[string]float64{"wall_seconds": time.Since(start).Seconds(),
+		"cpu_seconds": (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()}
 	for line := range strings.Lines(string(output)) {
-		name, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		name, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		number, _, _ := strings.Cut(rest, " ")
 		if value, err := strconv.ParseFloat(number, 64); err == nil {
 			values[name] = value
 		}
@@ -78,12 +81,18 @@ func (b bench) run(args ...string) map[string]float64 {
 	return values
 }
 
-// profile runs a job under rankscope, and makes sure that it was recorded.
-func (b bench) profile(job []string, flags ...string) map[string]float64 {
-	folder := filepath.Join(b.dir, "run")
-	values := b.run(slices.Concat([]string{b.rankscope, "run", "-o", folder}, flags, []string{"--"}, job)...)
+// record runs a job under rankscope, and makes sure that it was recorded.
+func (b bench) record(name string, job []string, flags ...string) (folder string, values map[string]float64) {
+	folder = filepath.Join(b.dir, name)
+	values = b.run(slices.Concat([]string{b.rankscope, "run", "-o", folder}, flags, []string{"--"}, job)...)
 	_, err := os.Stat(filepath.Join(folder, "names.json"))
 	check(err)
+	return folder, values
+}
+
+// profile is record with no use for the folder.
+func (b bench) profile(job []string, flags ...string) map[string]float64 {
+	folder, values := b.record("run", job, flags...)
 	check(os.RemoveAll(folder))
 	return values
 }
