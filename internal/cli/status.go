@@ -68,7 +68,10 @@ func diagnose(path string, o statusOptions, sleep func(time.Duration)) (*status.
 
 func writeStatus(out, stderr io.Writer, path string, o statusOptions) error {
 	s, err := diagnose(path, o, time.Sleep)
-	if err != nil {
+	if err != nil && native.Starting(path) {
+		return fmt.Errorf("no rank of %s has got through MPI_Init: the job is starting, hangs before that, or was killed. "+
+			"`rankscope status --watch` waits for it", path)
+	} else if err != nil {
 		return err
 	}
 	warn(stderr, s.Warnings)

@@ -16,7 +16,7 @@ type instance struct {
 	calls  map[call]*gathering
 	bySize []*gathering
 	inside map[trace.Rank]bool
-	crowd  *group // all who are inside, if they make too many different calls to keep apart
+	all    *group // all who are inside, if they make too many different calls to keep apart
 }
 
 // mostRivals bounds the different calls that are told apart at one instance: each rank may name itself as the root.
@@ -210,8 +210,8 @@ func (j *job) findDissent(o *object, number int64, in *instance, g *gathering) {
 		}
 	}
 	if len(in.bySize) > mostRivals {
-		if in.crowd == nil {
-			in.crowd = new(j.groupOf(NeedsAll, slices.Sorted(maps.Keys(in.inside))))
+		if in.all == nil {
+			in.all = new(j.groupOf(NeedsAll, slices.Sorted(maps.Keys(in.inside))))
 		}
 		return
 	}
@@ -254,8 +254,8 @@ func (j *job) collectiveNeeds(o *object, number int64, in *instance, g *gatherin
 		}
 	}
 	for _, rival := range g.rivals {
-		if in.crowd != nil {
-			dissent(*in.crowd)
+		if in.all != nil {
+			dissent(*in.all)
 			break
 		}
 		if rival.all == nil {
@@ -271,6 +271,8 @@ func (j *job) collectiveNeeds(o *object, number int64, in *instance, g *gatherin
 	}
 	if len(g.idle) > 0 {
 		needs = append(needs, need{grade: underWay, group: j.groupOf(NeedsSome, g.idle)})
+	} else if o.unknown > 0 && reaches[plainName(j.name(g.region))] == everyMember {
+		needs = append(needs, need{grade: perhaps, group: group{node: j.everybody().anyone}, doubt: unrecorded})
 	} else if len(needs) == 0 || o.unknown > 0 || j.unreadable(o) {
 		needs = append(needs, need{grade: underWay})
 	}

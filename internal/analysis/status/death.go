@@ -2,10 +2,14 @@ package status
 
 import (
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
 )
+
+// timedOut is the exit status of `timeout mpirun …`, which stops a job without the keeper seeing a signal.
+const timedOut = 124
 
 // firstDeath names the rank whose end brought the job down, or returns nil.
 func (j *job) firstDeath(deadlocked bool) *Death {
@@ -24,6 +28,10 @@ func (j *job) firstDeath(deadlocked bool) *Death {
 			return nil
 		}
 		return &Death{watched.Rank, ByWatching}
+	case j.Ending != nil && j.Ending.ExitCode == timedOut:
+		return nil
+	case watched != nil && j.killedTogether(watched):
+		return j.inferFailure()
 	case watched != nil && !tied && j.allOutlived(watched):
 		return &Death{watched.Rank, ByWatching}
 	}
@@ -73,6 +81,29 @@ func (j *job) allOutlived(first *rank) bool {
 	return !slices.ContainsFunc(j.ranks, func(r rank) bool {
 		return r.State != trace.Finished && r.State != trace.Running && r.Died.IsZero() && !r.Alive.After(first.Died)
 	})
+}
+
+// killedTogether reports whether the order of deaths means nothing. After an error in a call, MPICH asks the launcher
+// to kill all ranks, and that exits with the error's class. Had a signal killed the first, it would exit with that.
+func (j *job) killedTogether(first *rank) bool {
+	const together, shellSignal = 50 * time.Millisecond, 128
+	signals := []int{int(syscall.SIGKILL), int(syscall.SIGSEGV), int(syscall.SIGTERM)}
+	e := j.Ending
+	if e == nil || e.ExitCode <= 0 || e.ExitCode >= shellSignal || slices.Contains(signals, e.ExitCode) || !first.inMPI() {
+		return false
+	}
+	return slices.ContainsFunc(j.ranks, func(r rank) bool {
+		return r.Rank != first.Rank && !r.Died.IsZero() && r.Died.Sub(first.Died) < together
+	})
+}
+
+// inferFailure looks for the one rank that was in a call with no sure reason to wait there.
+func (j *job) inferFailure() *Death {
+	suspects := j.ranksWhere(func(r *rank) bool { return r.dead() && r.inMPI() && !r.threads[0].surelyWaits })
+	if len(suspects) != 1 {
+		return nil
+	}
+	return &Death{suspects[0], ByInference}
 }
 
 // inferDeath looks for the one rank at which the others' waits end. Of the ranks that a keeper saw die, only the

@@ -1,13 +1,11 @@
 package status
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
 )
@@ -64,91 +62,6 @@ func (d *diagnosis) verdict(abandoned, slow []trace.Rank) (Verdict, string) {
 		return Crashed, "The job died, and which rank died first is unknown: " + rest
 	}
 	return Unknown, "The ranks that were recorded have finished; the others are unknown."
-}
-
-func ranks(list []trace.Rank) string { return units.Numbered("rank", list) }
-
-func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
-
-// agree picks the word for one rank or several.
-func agree(list []trace.Rank, singular, plural string) string {
-	if len(list) == 1 {
-		return singular
-	}
-	return plural
-}
-
-func (d *diagnosis) be(list []trace.Rank) string {
-	if d.s.Live {
-		return agree(list, "is", "are")
-	}
-	return agree(list, "was", "were")
-}
-
-func (d *diagnosis) circle(cycles [][]trace.Rank) string {
-	all := slices.Sorted(slices.Values(slices.Concat(cycles...)))
-	text := fmt.Sprintf("%s %s waiting for %s", ranks(all), d.be(all), agree(all, "itself", "each other"))
-	if len(cycles) > 1 {
-		text += " in " + units.Plural(len(cycles), "separate cycle")
-	}
-	return text
-}
-
-func (d *diagnosis) note(kind string, rank trace.Rank, sentences ...string) {
-	f := findings.Finding{Kind: kind, Text: strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")}
-	if rank != trace.NoRank {
-		f.Rank = &rank
-	}
-	d.s.Findings = append(d.s.Findings, f)
-}
-
-// call writes "MPI_Recv at app.c:7".
-func (j *job) call(p Place) string {
-	if p.Site == trace.NoSite {
-		return j.name(p.Region)
-	}
-	return j.name(p.Region) + " at " + j.Frames(p.Site)[0].Place()
-}
-
-// where writes "in MPI_Recv at app.c:7", or "outside MPI after" it.
-func (j *job) where(r *rank) string {
-	switch {
-	case r.State == "":
-		return "not recorded"
-	case r.State == trace.Finished:
-		return "finished"
-	case len(r.threads) == 0:
-		return "outside MPI"
-	case r.threads[0].Polling:
-		return "polling with " + j.call(r.threads[0].Place)
-	case r.threads[0].InMPI:
-		return "in " + j.call(r.threads[0].Place)
-	}
-	return "outside MPI after " + j.call(r.threads[0].Place)
-}
-
-// whereabouts writes "rank 1 is in MPI_Recv at app.c:7; ranks 2-3 are …".
-func (d *diagnosis) whereabouts(list []trace.Rank, more func([]trace.Rank) string) string {
-	var places []string
-	at := map[string][]trace.Rank{}
-	for _, id := range list {
-		place := d.where(&d.ranks[id])
-		if at[place] = append(at[place], id); len(at[place]) == 1 {
-			places = append(places, place)
-		}
-	}
-	var parts []string
-	for _, place := range places[:min(len(places), mostExamples)] {
-		part := fmt.Sprintf("%s %s %s", ranks(at[place]), d.be(at[place]), place)
-		if more != nil {
-			part += more(at[place])
-		}
-		parts = append(parts, part)
-	}
-	if len(places) > mostExamples {
-		parts = append(parts, "others "+d.be(nil)+" elsewhere")
-	}
-	return capital(strings.Join(parts, "; ")) + "."
 }
 
 func (j *job) waitedForBy(list []trace.Rank) []trace.Rank {
@@ -216,7 +129,7 @@ func (d *diagnosis) possibleDeadlocks() {
 		case d.anyThread(cycle, func(r *rank, t *thread) bool { return r.Concurrent && !t.InMPI }):
 			return "This is a deadlock unless a thread that is outside MPI ends it."
 		}
-		return "This is a deadlock unless data is still moving, which the recording cannot show here."
+		return "This is a deadlock unless data is still moving; the recording does not show enough to rule that out."
 	})
 }
 
@@ -236,8 +149,9 @@ func (d *diagnosis) death() {
 		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d died first, %s.", r.Rank, d.where(r)))
 	default:
 		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d probably died first, %s.", r.Rank, d.where(r)),
-			"The order of deaths was not seen: this is inferred from its being the one rank that was not waiting for others.",
-			"If the whole job was killed at once, it was only the slowest.")
+			"The order of deaths does not show it: this is inferred from its being the one rank that was not waiting for others.",
+			map[bool]string{true: "Look in the job's output for an error from that call.",
+				false: "If the whole job was killed at once, it was only the slowest."}[r.inMPI()])
 	}
 }
 
@@ -276,89 +190,6 @@ func (d *diagnosis) messageMismatches() {
 	if len(sentences) > 0 {
 		d.note("message_mismatch", first, sentences...)
 	}
-}
-
-// collectives names who is missing from the collectives in which ranks have waited for long, the largest first.
-func (d *diagnosis) collectives() {
-	var long []*gathering
-	listed := map[*gathering]bool{}
-	for id := range d.ranks {
-		for _, t := range d.ranks[id].threads {
-			if g := t.gathering; g != nil && !listed[g] && (t.For >= patience || d.roles[id] != 0) {
-				listed[g], long = true, append(long, g)
-			}
-		}
-	}
-	slices.SortStableFunc(long, func(a, b *gathering) int { return cmp.Compare(len(b.waiters), len(a.waiters)) })
-	told, before := map[*gathering]bool{}, len(d.s.Findings)
-	for _, g := range long {
-		if len(d.s.Findings)-before >= mostExamples {
-			break
-		}
-		if !told[g] && len(g.rivals)+len(g.strangers) > 0 {
-			d.mismatch(g)
-			for _, rival := range g.rivals {
-				told[rival] = true
-			}
-		}
-		if !told[g] && (g != d.finalisers || len(d.s.Findings) == 0) {
-			d.missing(g)
-		}
-	}
-}
-
-func (d *diagnosis) callOf(g *gathering) string {
-	text := d.name(g.region)
-	if len(g.waiters) > 0 && g.waiters[0].Region == g.region {
-		text = d.call(g.waiters[0].Place)
-	} else if d.finalisers != nil && g.region == d.finalisers.region {
-		text = d.call(d.finalisers.waiters[0].Place)
-	}
-	if g.root >= 0 {
-		text += fmt.Sprintf(" with root %d", g.root)
-	}
-	return text
-}
-
-func (d *diagnosis) mismatch(g *gathering) {
-	parts := []string{ranks(g.ranks) + " called " + d.callOf(g)}
-	odd := slices.Clone(g.strangers)
-	for _, rival := range g.rivals[:min(len(g.rivals), mostExamples)] {
-		parts, odd = append(parts, ranks(rival.ranks)+" called "+d.callOf(rival)), append(odd, rival.ranks[0])
-	}
-	if len(g.strangers) > 0 {
-		parts = append(parts, ranks(g.strangers)+" made another collective call in its place and went on")
-	}
-	if len(g.rivals) > mostExamples {
-		parts = append(parts, "others differ again")
-	}
-	d.note("collective_mismatch", odd[0], "The members of a communicator disagree on its next collective: "+strings.Join(parts, "; ")+".")
-}
-
-func (d *diagnosis) missing(g *gathering) {
-	var waiters []trace.Rank
-	for _, t := range g.waiters {
-		waiters = append(waiters, t.rank)
-	}
-	waiters = slices.Compact(waiters)
-	missing := g.missing.Ranks()
-	opening := fmt.Sprintf("%s %s waiting in %s", capital(ranks(waiters)), d.be(waiters), d.callOf(g))
-	if len(missing) == 0 {
-		if g.unknown > 0 {
-			d.note("missing_from_collective", trace.NoRank, fmt.Sprintf("%s. Of its members, %d cannot be named: "+
-				"they have freed the communicator, finished, or were not recorded.", opening, g.unknown))
-		}
-		return
-	}
-	elsewhere := func(list []trace.Rank) string {
-		if r := &d.ranks[list[0]]; r.inMPI() && r.threads[0].gathering != nil && g != d.finalisers &&
-			r.threads[0].gathering != d.finalisers && r.threads[0].gathering.object != g.object {
-			return ", on another communicator"
-		}
-		return ""
-	}
-	d.note("missing_from_collective", missing[0], fmt.Sprintf("%s, which %s %s not entered.", opening, ranks(missing),
-		agree(missing, "has", "have")), d.whereabouts(missing, elsewhere))
 }
 
 // slowRanks names the ranks outside MPI for which others have waited for long.

@@ -92,8 +92,8 @@ func (j *job) receiving(r *rank, t *thread, op trace.Operation, wanted int64) ne
 	case other != nil:
 		t.mismatch = fmt.Sprintf("Rank %d sends to rank %d %s.", op.Peer, r.Rank, difference(other, &op))
 	case known && len(t.awaits) == 1:
-		t.mismatch = fmt.Sprintf("Rank %d has sent rank %d %s that it has not received, but the receive asks for %s: "+
-			"a tag or communicator differs.", op.Peer, r.Rank, units.Plural(waiting, "message"), tagOf(&op))
+		t.mismatch = fmt.Sprintf("Rank %d has %s from rank %d that its receive, which asks for %s, does not take: "+
+			"the tag or the communicator differs.", r.Rank, units.Plural(waiting, "message"), op.Peer, tagOf(&op))
 	}
 	return n
 }

@@ -129,6 +129,7 @@ func (j *job) waitOf(r *rank, t *thread) nodeID {
 			}
 		}
 	}
+	t.surelyWaits = len(sure) > 0
 	var wait nodeID
 	byTime := t.Polling
 	switch {

@@ -10,6 +10,7 @@ import (
 // object is a communicator, window or file, as its members show it. Most of it is filled in when first needed.
 type object struct {
 	members []member // by ascending number of collectives
+	kind    trace.Op
 	flags   trace.Flags
 	size    int
 	// absent are members that do not list it: they have finished, freed it, or have no recording.
@@ -44,7 +45,7 @@ func (j *job) indexObjects() {
 		for _, m := range r.Pending.Objects {
 			o := j.objects[m.Object]
 			if o == nil {
-				o = &object{}
+				o = &object{kind: m.Kind}
 				j.objects[m.Object] = o
 			}
 			o.members = append(o.members, member{r.Rank, m.Collectives})
@@ -90,7 +91,9 @@ func (j *job) object(id trace.ObjectID) *object {
 		}
 		o.unknown = 0
 	}
-	o.still = always
+	if o.still = always; o.unknown > 0 {
+		o.still = j.everybody().still
+	}
 	for _, m := range o.members {
 		o.still = o.still.overlap(j.ranks[m.rank].still)
 	}
@@ -99,6 +102,23 @@ func (j *job) object(id trace.ObjectID) *object {
 	}
 	slices.SortStableFunc(o.members, func(a, b member) int { return cmp.Compare(a.collectives, b.collectives) })
 	return o
+}
+
+// crowd stands for members that cannot be named: they are stuck if all ranks are.
+type crowd struct {
+	anyone nodeID
+	still  period
+}
+
+func (j *job) everybody() *crowd {
+	if j.crowd == nil {
+		all := j.ranksWhere(func(*rank) bool { return true })
+		j.crowd = &crowd{j.groupOf(NeedsSome, all).node, always}
+		for _, id := range all {
+			j.crowd.still = j.crowd.still.overlap(j.ranks[id].still)
+		}
+	}
+	return j.crowd
 }
 
 // senders are the ranks from which a receive from any source can get a message.

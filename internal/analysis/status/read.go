@@ -58,6 +58,7 @@ type job struct {
 
 	objects    map[trace.ObjectID]*object
 	finalisers *gathering
+	crowd      *crowd
 }
 
 type rank struct {
@@ -94,8 +95,9 @@ type thread struct {
 	still  period
 	awaits []trace.Operation
 
-	mismatch  string     // why a message that is there does not end its receive
-	gathering *gathering // the collective that it waits in
+	surelyWaits bool       // it has a need that is certainly unmet
+	mismatch    string     // why a message that is there does not end its receive
+	gathering   *gathering // the collective that it waits in
 }
 
 func readJob(open func() (trace.Run, error), before *job) (*job, error) {

@@ -82,7 +82,7 @@ func TestWaits(t *testing.T) {
 			"[[0 1]] [] [] [[1] [0]]", "Rank 0 sends to rank 1 with tag 5, but the receive asks for tag 0."},
 		{"communicators differ", processes{in("MPI_Send", on(2, to(1, 0))), receiving(0)}, "[[0 1]] [] [] [[1] [0]]", "on another"},
 		{"an eager send with the wrong tag", processes{receiving(1, sent(1, 1)), receiving(0)},
-			"[[0 1]] [] [] [[1] [0]]", "Rank 0 has sent rank 1 1 message that it has not received"},
+			"[[0 1]] [] [] [[1] [0]]", "Rank 1 has 1 message from rank 0 that its receive"},
 		{"the message came after the receiver's death", processes{receiving(1, sent(1, 1), since(59500*time.Millisecond)), receiving(0)},
 			"[] [] [] [[1] [0]]", ""},
 		{"a buffered send may still be moving", processes{receiving(1, sent(1, 1), edit(func(p *trace.Process) {
@@ -107,6 +107,10 @@ func TestWaits(t *testing.T) {
 			"[[0 1]] [] [] [[1] [0]]", "with root 1; rank 1 called MPI_Bcast at app.c:7 with root 0"},
 		{"another communicator", processes{barrier(made(2, 0)), collective("MPI_Barrier", 2, 0, none)},
 			"[[0 1]] [] [] [[1] [0]]", "on another communicator"},
+		{"a member has freed the communicator", processes{finalize(), finalize(), in("MPI_Barrier", edit(func(p *trace.Process) {
+			p.Pending.Objects = []trace.Membership{{Object: 2, Size: 2, Collectives: 1}}
+		}), trace.Operation{Kind: trace.Joining, Object: 2, Peer: none, Region: region("MPI_Barrier")})},
+			"[] [] [0 1 2] [[2] [2] []]", "1 cannot be named"},
 		{"a broadcast needs only its root", processes{collective("MPI_Bcast", trace.World, 0, 2), receiving(0), outside()},
 			"[] [] [] [[2] [0] []]", ""},
 		{"a scan needs only some", processes{outside(), collective("MPI_Scan", trace.World, 0, none), receiving(1)}, "[] [] [] [[] [0 2] [1]]", ""},
@@ -242,6 +246,17 @@ func TestGraphGrowsWithTheRanksAndNotTheirPairs(t *testing.T) {
 		}
 		if onCycle := len(slices.Concat(j.diagnose(nil, origin).Cycles...)); edges > 30*size || onCycle != c.onCycle {
 			t.Errorf("%s: %d edges, and %d ranks on a cycle", name, edges, onCycle)
+		}
+	}
+}
+
+func TestOrderOfDeathsIsDoubtedAfterAnErrorInACall(t *testing.T) {
+	const truncated, killed = 14, 9
+	for code, want := range map[int]string{truncated: "&{1 inferred}", killed: "&{0 observed}", timedOut: "<nil>"} {
+		run := build(receiving(1, sent(1, 1), diedAt(entered+time.Millisecond)), receiving(0, diedAt(entered+2*time.Millisecond)))
+		run.Ending = &trace.Ending{ExitCode: code}
+		if s := diagnoseOnce(t, run); fmt.Sprint(s.DiedFirst) != want {
+			t.Errorf("exit status %d: %s", code, said(s))
 		}
 	}
 }
