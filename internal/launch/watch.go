@@ -155,7 +155,7 @@ func (w *watch) serve() {
 			if began.IsZero() {
 				began, due = time.Now(), time.Now().Add(aliveInterval(0))
 			}
-			timeout = int(max(time.Until(due)+time.Millisecond, 0).Milliseconds())
+			timeout = int(max(time.Until(due), -time.Millisecond).Milliseconds() + 1)
 		}
 		before := time.Now()
 		count, err := unix.EpollWait(w.poller, events, timeout)
@@ -181,6 +181,9 @@ func (w *watch) serve() {
 			case w.callers[fd] != nil:
 				calls = append(calls, fd)
 			default:
+				if w.lastDeath.Before(began) { // show that the others outlived the first, before the launcher kills us all
+					due = time.Time{}
+				}
 				w.noteDeath(w.living[fd], w.nextDeath())
 				delete(w.living, fd)
 				w.drop(fd)
