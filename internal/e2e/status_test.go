@@ -95,6 +95,8 @@ func TestStatusOfHungJobs(t *testing.T) {
 			{"tag", 2, false, "deadlock", "[0 1] " + recv + "[1] " + recv + "[0]", "asks for tag 6"},
 			{"crossed", 2, false, "deadlock", "[0 1] MPI_Barrier(crossed)[1] MPI_Barrier(crossed)[0]", "on another communicator"},
 			{"any", 3, false, "deadlock", "[0 1 2] " + recv + "[1 2] " + recv + "[0] " + recv + "[0]", "MPI_Recv"},
+			{"skipped", 3, false, "deadlock", "[0 1] MPI_Barrier(others)[1] MPI_Finalize(finalize)[0] MPI_Finalize(finalize)[0]", "rank 1"},
+			{"self", 1, false, "deadlock", "[0] MPI_Ssend(self)[0]", "itself"},
 			{"polls", 2, false, "possible_deadlock", "[] MPI_Test(poll)[1] MPI_Test(poll)[0]", "gives up"},
 			{"fence", 2, false, "deadlock", "[0 1] " + recv + "[1] MPI_Win_fence(fence)[0]", "which rank 0 has not entered"},
 			{"threads", 3, false, "running", "[] " + recv + "[1 2] " + recv + "[0] ()[]", "Rank 2 is outside MPI"},

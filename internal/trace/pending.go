@@ -6,7 +6,7 @@ type Pending struct {
 	Requests []Operation
 	// Unlisted is set if there are more requests, objects or locks than the recorder could list.
 	Unlisted bool
-	Objects  []Membership // those that it has not freed, World included
+	Objects  []Membership // those that it has not freed, World included, and the last few that it has
 	Locks    []HeldLock
 
 	// Arrivals counts the receives that have completed, by sender; Process.Messages counts the sends that have

@@ -15,11 +15,12 @@ const (
 
 // Process is what one rank did, as totals.
 type Process struct {
-	Rank    Rank
-	State   State
-	Host    string
-	Library string   // the MPI library's name and version
-	Command []string // the program and its arguments
+	Rank      Rank
+	State     State
+	Suspended bool // it is running, but held by a signal or a debugger
+	Host      string
+	Library   string   // the MPI library's name and version
+	Command   []string // the program and its arguments
 
 	Begin, End Time      // of its first and last event
 	Origin     time.Time // the time of day at Begin

@@ -8,8 +8,8 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// timedOut is the exit status of `timeout mpirun …`, which stops a job without the keeper seeing a signal.
-const timedOut = 124
+// timedOut looks for the exit status of `timeout mpirun …`, which stops a job without the keeper seeing a signal.
+func (j *job) timedOut() bool { return j.Ending != nil && j.Ending.ExitCode == 124 }
 
 // firstDeath names the rank whose end brought the job down, or returns nil.
 func (j *job) firstDeath(deadlocked bool) *Death {
@@ -28,7 +28,7 @@ func (j *job) firstDeath(deadlocked bool) *Death {
 			return nil
 		}
 		return &Death{watched.Rank, ByWatching}
-	case j.Ending != nil && j.Ending.ExitCode == timedOut:
+	case j.timedOut():
 		return nil
 	case watched != nil && j.killedTogether(watched):
 		return j.inferFailure()

@@ -127,6 +127,7 @@ func (j *job) warnings() []string {
 	}
 	onRanks("the file system could not map files, so the position is that of the last periodic write, and proves no deadlock",
 		func(r *rank) bool { return r.Gaps.Stale })
+	onRanks("the process is suspended, by a signal or a debugger", func(r *rank) bool { return r.Suspended })
 	onRanks("not all open requests, communicators and locks were recorded, so some waits may not be shown",
 		func(r *rank) bool { return r.Pending.Unlisted })
 	return all

@@ -56,6 +56,8 @@ func (d *diagnosis) verdict(abandoned, slow []trace.Rank) (Verdict, string) {
 		return Running, "Running: " + rest
 	case d.Stop != nil:
 		return Stopped, "Stopped by " + d.Stop.Signal + ": " + rest
+	case d.timedOut():
+		return Stopped, "Stopped by a time limit: " + rest
 	case s.Live:
 		return Unknown, "Running or dead on other hosts: " + rest
 	case len(d.ranksWhere((*rank).dead)) > 0:

@@ -208,6 +208,8 @@ func (j *job) settleTimes() {
 	for id := range j.ranks {
 		if r := &j.ranks[id]; r.State == trace.Unfinished {
 			r.seen, r.until = jobSeen, max(r.End, jobSeen-trace.Time(fileLag))
+		} else if r.Suspended { // that it has not moved proves nothing
+			r.until = r.End
 		}
 	}
 }

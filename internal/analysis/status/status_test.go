@@ -57,6 +57,8 @@ func TestWaits(t *testing.T) {
 			"[[1 3]] [0 2 4] [] [[1 3 4] [3] [1 3 4] [1] [1]]", "Deadlock: ranks 1,3 were waiting for each other, and ranks 0,2,4 were held up."},
 		{"separate cycles", processes{receiving(1), receiving(0), receiving(3), receiving(4), receiving(2), receiving(5)},
 			"[[2 3 4] [0 1] [5]] [] [] [[1] [0] [3] [4] [2] [5]]", "waiting for itself"},
+		{"a suspended rank that has its message", processes{receiving(1, running, got(1, 0), edit(func(p *trace.Process) { p.Suspended = true })),
+			receiving(0, running, sent(0, 1))}, "[] [] [] [[1] [0]]", "no deadlock"},
 		{"a chain to a slow rank", processes{receiving(1, running), receiving(2, running), outside(running)},
 			"[] [] [] [[1] [2] []]", "slow_rank: Rank 2 is outside MPI after MPI_Init at app.c:7, for 50.0 s."},
 		{"a halo whose fast neighbour is a step ahead", processes{

@@ -17,6 +17,7 @@ type liveness int
 const (
 	unseen liveness = iota // it is on another host, or in another container
 	alive
+	suspended
 	gone
 )
 
@@ -41,6 +42,8 @@ func (f *rankFile) liveness() liveness {
 		return unseen
 	case values[0] == "Z" || values[19] != f.process.get("pid_start"):
 		return gone
+	case values[0] == "T" || values[0] == "t":
+		return suspended
 	}
 	return alive
 }
@@ -64,7 +67,7 @@ func (f *rankFile) state(jobEnded bool) trace.State {
 		return trace.Exited
 	}
 	switch seen := f.liveness(); {
-	case seen == alive:
+	case seen == alive || seen == suspended:
 		return trace.Running
 	case seen == gone || jobEnded || exited || f.DiedUnix != 0:
 		return trace.Died

@@ -203,8 +203,10 @@ func (r *run) open(rank trace.Rank, tails bool) (*streams, error) {
 	if s.process, err = f.toProcess(f.state(r.definitions.Ending != nil), s.find); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if s.process.State == trace.Running && readAt.After(s.process.Alive) {
-		s.process.Alive = readAt
+	if p := s.process; p.State == trace.Running {
+		if p.Suspended = f.liveness() == suspended; readAt.After(p.Alive) {
+			p.Alive = readAt
+		}
 	}
 	for i, fault := range s.process.Damage {
 		s.process.Damage[i] = path + ": " + fault

@@ -75,7 +75,7 @@ func Progress(dir string) (stamp uint64, running bool) {
 		sum.Write(encode(f.progress()))
 		switch seen := f.liveness(); {
 		case f.Flags&flagFinished != 0:
-		case seen == alive:
+		case seen == alive || seen == suspended:
 			running = true
 		case seen == gone || f.Flags&flagExited != 0 || f.DiedUnix != 0:
 			someDead = true

@@ -38,6 +38,7 @@ void context_join_world(struct thread *thread) {
   list(thread, &world_context);
   pthread_mutex_unlock(&lock);
   world_context.handle = abi.comm_world.value;
+  context_adopt(thread, abi.comm_self.value);
 }
 
 // The link that leads to a handle's context, or the null one at the end of its chain. Needs the lock.
@@ -203,12 +204,22 @@ void context_hold(struct context *context) {
   __atomic_add_fetch(&context->users, 1, __ATOMIC_RELAXED);
 }
 
+// The last few that were freed stay listed, since another member may be waiting in a call that this one has skipped.
+// Needs the lock.
+static void unlist_later(uint16_t number) {
+  static uint16_t freed[16];
+  static unsigned next;
+  pool_give_back(&pool, freed[next]);
+  freed[next] = number;
+  next = (next + 1) % LENGTH(freed);
+}
+
 void context_release(struct context *context) {
   if (__atomic_sub_fetch(&context->users, 1, __ATOMIC_ACQ_REL) > 0) return;
   if (context->group) mpi.Group_free(&context->group);
   pthread_mutex_lock(&lock);
   for (int i = 0; i < LOCK_LIMIT; i++) pool_give_back(&pool, context->locks[i]);
-  if (context->record != &context->unlisted) pool_give_back(&pool, record_number(context->record));
+  if (context->record != &context->unlisted) unlist_later(record_number(context->record));
   context->next = unused;
   unused = context;
   pthread_mutex_unlock(&lock);

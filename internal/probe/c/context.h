@@ -51,7 +51,7 @@ void context_join_world(struct thread *thread);
 // The handle has to be valid, unless the context copies its parent. Null if there is no memory.
 struct context *context_create(struct thread *thread, word handle, struct birth birth);
 
-// Adds a valid communicator whose creation we did not see, such as MPI_COMM_SELF.
+// Adds a valid communicator whose creation we did not see, such as one made in a callback.
 COLD struct context *context_adopt(struct thread *thread, word comm);
 
 // One of these comes before the library frees a handle, which it may hand out again at once. A detached context is

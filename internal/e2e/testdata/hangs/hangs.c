@@ -85,6 +85,19 @@ static void crossed(void) {
   MPI_Barrier(rank == 0 ? WORLD : copy);  // crossed
 }
 
+static void skipped(void) {
+  MPI_Comm others;
+  MPI_Comm_split(WORLD, rank == 2, 0, &others);
+  if (rank == 0) {
+    MPI_Barrier(others);  // others
+  }
+  MPI_Comm_free(&others);
+}
+
+static void self(void) {
+  MPI_Ssend(&word, 1, MPI_INT, 0, 0, MPI_COMM_SELF);  // self
+}
+
 static void any(void) { receive(rank == 0 ? MPI_ANY_SOURCE : 0, 0); }
 
 static void polls(void) {
@@ -154,9 +167,10 @@ int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*run)(void);
-  } ways[] = {{"cycle", cycle}, {"sends", sends},     {"tag", tag},        {"halo", halo},   {"mismatch", mismatch},
-              {"late", late},   {"crossed", crossed}, {"any", any},        {"polls", polls}, {"fence", fence},
-              {"crash", crash}, {"threads", threads}, {"healthy", healthy}};
+  } ways[] = {{"cycle", cycle},       {"sends", sends},     {"tag", tag},         {"halo", halo},
+              {"mismatch", mismatch}, {"late", late},       {"crossed", crossed}, {"any", any},
+              {"polls", polls},       {"fence", fence},     {"crash", crash},     {"threads", threads},
+              {"healthy", healthy},   {"skipped", skipped}, {"self", self}};
   const char *way = argc > 1 ? argv[1] : "";
   int provided;
   MPI_Init_thread(&argc, &argv, strcmp(way, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
