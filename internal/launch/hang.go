@@ -3,14 +3,10 @@ package launch
 import (
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/format/native"
-	"github.com/rankscope/rankscope/internal/trace"
 )
 
 // MinHangAfter is the shortest time without progress that can count as a hang.
@@ -95,27 +91,11 @@ func (k *keeper) watchProgress() (kill bool) {
 func (k *keeper) stamps() map[string]uint64 {
 	stamps := map[string]uint64{}
 	for _, launch := range native.Launches(k.folder) {
-		// A file on another host's scratch disk does not show that its rank has finalised, but ranks do that together.
-		if stamp, running := native.Progress(launch); running && !(k.Scratch != "" && k.hostHasFinished(launch)) {
+		if stamp, running := native.Progress(launch); running {
 			stamps[launch] = stamp
 		}
 	}
 	return stamps
-}
-
-// hostHasFinished reports whether a launch has ranks on this host, and all of them have finalised MPI.
-func (k *keeper) hostHasFinished(launch string) (finished bool) {
-	dir, _ := filepath.Abs(native.RanksFolder(launch))
-	for _, rank := range k.watch.seen() {
-		number, err := strconv.Atoi(strings.TrimSuffix(filepath.Base(rank.path), ".rank"))
-		if err != nil || filepath.Dir(rank.path) != dir {
-			continue
-		}
-		if finished = native.HasFinished(launch, trace.Rank(number)); !finished {
-			break
-		}
-	}
-	return finished
 }
 
 // ranksAreStopped sees a suspension that has passed us by. One stopped rank among running ones is a hang.

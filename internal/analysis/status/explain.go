@@ -244,6 +244,7 @@ func (d *diagnosis) unseen(now time.Time) {
 	if missing := d.inState(""); len(missing) > 0 {
 		d.note("missing_ranks", missing[0], fmt.Sprintf("There is no readable recording of %s, so a deadlock that involves %s cannot be found.",
 			ranks(missing), agree(missing, "it", "them")),
-			"A rank has none before it gets through MPI_Init, if it does not run under rankscope, or if its host cannot write to the run folder.")
+			"A rank has none before it gets through MPI_Init, if it does not run under rankscope, or if its host cannot write to the run folder.",
+			"One that is damaged, or on another host's scratch disk, is named in a warning.")
 	}
 }

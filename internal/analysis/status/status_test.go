@@ -254,7 +254,7 @@ func TestGraphGrowsWithTheRanksAndNotTheirPairs(t *testing.T) {
 
 func TestOrderOfDeathsIsDoubtedAfterAnErrorInACall(t *testing.T) {
 	const truncated, killed = 14, 9
-	for code, want := range map[int]string{truncated: "&{1 inferred}", killed: "&{0 observed}", timedOut: "<nil>"} {
+	for code, want := range map[int]string{truncated: "&{1 inferred}", killed: "&{0 observed}", 124: "<nil>"} {
 		run := build(receiving(1, sent(1, 1), diedAt(entered+time.Millisecond)), receiving(0, diedAt(entered+2*time.Millisecond)))
 		run.Ending = &trace.Ending{ExitCode: code}
 		if s := diagnoseOnce(t, run); fmt.Sprint(s.DiedFirst) != want {

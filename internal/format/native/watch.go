@@ -66,7 +66,7 @@ func Progress(dir string) (stamp uint64, running bool) {
 		path := rankPath(dir, rank)
 		f, err := readCounters(path)
 		if info, linkErr := os.Lstat(path); isAway(err) && linkErr == nil {
-			someUnseen = true
+			someUnseen = someUnseen || info.ModTime().Unix() != 0 // which marks the end of MPI
 			sum.Write(encode(info.ModTime().UnixNano()))
 		}
 		if err != nil {

@@ -134,12 +134,13 @@ bool file_has_room_for(off_t size, int ranks) {
 
 const char *file_home(void) { return home; }
 
-// Closing a file is what makes NFS write back its mapped pages. A scratch disk is not seen at all, but its link is.
-void file_show_progress(void) {
+// Closing a file is what makes NFS write back its mapped pages. A scratch disk is not seen at all, but its link is:
+// that gets the present time, or time 0 when the rank has finished.
+void file_show_progress(bool finished) {
   if (strcmp(home, path) == 0) {
     file_write(NULL, 0, 0);
   } else {
-    utimensat(AT_FDCWD, home, NULL, AT_SYMLINK_NOFOLLOW);
+    utimensat(AT_FDCWD, home, finished ? (struct timespec[2]){{0}} : NULL, AT_SYMLINK_NOFOLLOW);
   }
 }
 

@@ -32,8 +32,8 @@ bool file_has_room_for(off_t size, int ranks);
 // Where the file is in the run folder.
 const char *file_home(void);
 
-// Shows other hosts that the rank has made progress.
-void file_show_progress(void);
+// Shows other hosts that the rank has made progress, or has finished.
+void file_show_progress(bool finished);
 
 // Moves a file from the scratch disk to the run folder, leaving out a hole. False if it has not moved.
 bool file_bring_home(off_t hole_start, off_t hole_end, off_t size);

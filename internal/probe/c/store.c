@@ -210,10 +210,9 @@ static bool copy_tail(struct placed_tail *placed) {
 // Needs the lock.
 static void flush(void) {
   if (!has_file) return;
-  if (is_mapped) {
-    file_show_progress();
-    return;
-  }
+  bool finished = LOAD(header->flags) & FLAG_FINISHED;
+  if (is_mapped || finished) file_show_progress(finished);
+  if (is_mapped) return;
   bool written = true;
   for (struct placed_tail *placed = tails; placed; placed = placed->next) written &= copy_tail(placed);
   if (!file_write(header, used_size(LOAD(header->records)), 0) || !written) lose_data();
@@ -245,7 +244,7 @@ void store_checkpoint(uint64_t progress) {
   STORE(store_next_checkpoint, now.tick + (uint64_t)(store_ticks_per_ns * CHECKPOINT_NS));
   if (!is_mapped) flush();
   if (has_file && heartbeat_ns && progress > shown_progress && now.monotonic_ns >= next_heartbeat) {
-    file_show_progress();
+    file_show_progress(false);
     shown_progress = progress;
     next_heartbeat = now.monotonic_ns + heartbeat_ns;
   }
