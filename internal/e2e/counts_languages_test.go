@@ -51,8 +51,8 @@ func checkCountsAndSites(t *testing.T, m mpitest.MPI, name string, compilerFlags
 	for _, level := range []string{"O0", "O2"} {
 		t.Run(level, func(t *testing.T) {
 			program := m.Compile(t, source, append([]string{"-g", "-" + level}, compilerFlags...)...)
-			got, _ := countedJob{ranks: 2, program: []string{program}}.check(t, m)
-			checkMarkedSites(t, source, got.Sites)
+			sites := func(t *testing.T, got report, _ mpitest.Result) { checkMarkedSites(t, source, got.Sites) }
+			countedJob{ranks: 2, program: []string{program}, also: sites}.check(t, m)
 		})
 	}
 }

@@ -15,14 +15,32 @@ type countedJob struct {
 	program []string
 	flags   []string // of "rankscope run"
 	env     []string
+	// unmatched is what the program leaves over on purpose.
+	unmatched leftovers
+	also      func(*testing.T, report, mpitest.Result) // further checks; may be nil
+	untraced  bool
 }
 
-// check profiles the job and demands that the report equal the job's own ledger.
-func (job countedJob) check(t *testing.T, m mpitest.MPI) (report, mpitest.Result) {
+// check records the job and demands that the report equal the job's own ledger. A traced run has a profile too, so the
+// short suite only traces with MPICH, which has more functions, and only profiles with Open MPI.
+func (job countedJob) check(t *testing.T, m mpitest.MPI) {
+	if job.untraced || mpitest.HasConda() || isOpenMPI(m) {
+		t.Run("profiled", func(t *testing.T) { job.checkProfile(t, m) })
+	}
+	if !job.untraced && (mpitest.HasConda() || !isOpenMPI(m)) {
+		t.Run("traced", func(t *testing.T) {
+			runDir, want := job.checkProfile(t, m, "--trace")
+			want.compare(t, readReport(t, runDir, "--from", "0"))
+			checkTrace(t, runDir, job.unmatched)
+		})
+	}
+}
+
+func (job countedJob) checkProfile(t *testing.T, m mpitest.MPI, flags ...string) (runDir string, want ledger) {
 	t.Helper()
 	workDir := t.TempDir()
-	runDir := filepath.Join(workDir, "run")
-	command := runCommand(m, runDir, m.Launcher(job.ranks, job.program...), job.flags...)
+	runDir = filepath.Join(workDir, "run")
+	command := runCommand(m, runDir, m.Launcher(job.ranks, job.program...), slices.Concat(job.flags, flags)...)
 	command.Dir, command.Env = workDir, append(command.Env, job.env...)
 	result := command.Run(t).MustSucceed(t)
 
@@ -30,8 +48,12 @@ func (job countedJob) check(t *testing.T, m mpitest.MPI) (report, mpitest.Result
 	if got.Ranks != job.ranks || !got.Complete {
 		t.Errorf("ranks = %d, complete = %t; want %d, true\n%s", got.Ranks, got.Complete, job.ranks, result.Stderr)
 	}
-	readLedgers(t, workDir).compare(t, got)
-	return got, result
+	want = readLedgers(t, workDir)
+	want.compare(t, got)
+	if job.also != nil {
+		job.also(t, got, result)
+	}
+	return runDir, want
 }
 
 func countsSource(t *testing.T, name string) string {
@@ -76,6 +98,9 @@ type cProgram struct {
 	needs  func(mpitest.MPI) bool
 	large  bool // also built with the large-count forms
 	sync   bool // also run with --sync, which must change no count
+
+	unmatched leftovers
+	untraced  func(mpitest.MPI) bool // where its trace is known to be wrong
 }
 
 var cPrograms = []cProgram{
@@ -87,7 +112,8 @@ var cPrograms = []cProgram{
 	{source: "many_requests.c", ranks: 2},
 	{source: "cancel.c", ranks: 2},
 	{source: "datatypes.c", ranks: 2},
-	{source: "communicators.c", ranks: 4},
+	// With MPICH 5, a graph that leaves out a rank is traced with the size of its parent.
+	{source: "communicators.c", ranks: 4, untraced: hasMPI41},
 	{source: "ports.c", ranks: 2, needs: isOpenMPI}, // MPICH over UCX cannot open a port reliably.
 	{source: "collectives.c", ranks: 4, large: true, sync: true},
 	{source: "intercomm_collectives.c", ranks: 4, large: true, sync: true},
@@ -95,14 +121,17 @@ var cPrograms = []cProgram{
 	{source: "one_sided.c", ranks: 2, large: true},
 	{source: "file_io.c", ranks: 2, large: true, sync: true},
 	{source: "sessions.c", ranks: 3, sync: true, needs: hasSessions},
-	{source: "threads.c", ranks: 2, sync: true},
-	{source: "pcontrol.c", ranks: 2, sync: true},
+	// A thread may end another's request that shares its handle, at a time before that one began.
+	{source: "threads.c", ranks: 2, sync: true, untraced: func(mpitest.MPI) bool { return true }},
+	// Each rank pauses for one send and one receive, and then exchanges twice. One rank misses a collective.
+	{source: "pcontrol.c", ranks: 2, sync: true, unmatched: leftovers{Sends: 2, Receives: 2, Doubtful: 4, Partial: 1}},
 	{source: "callbacks.c", ranks: 2},
 	{source: "longjmp.c", ranks: 2},
 }
 
 func (p cProgram) check(t *testing.T, m mpitest.MPI, variant string, compilerFlags ...string) {
-	job := countedJob{ranks: p.ranks, program: []string{compileStrictly(t, m, p.source, compilerFlags...)}}
+	job := countedJob{ranks: p.ranks, program: []string{compileStrictly(t, m, p.source, compilerFlags...)}, unmatched: p.unmatched}
+	job.untraced = p.untraced != nil && p.untraced(m)
 	t.Run(variant, func(t *testing.T) { job.check(t, m) })
 	if p.sync {
 		job.flags = []string{"--sync"}
@@ -147,12 +176,14 @@ func TestCountsOfFailedCalls(t *testing.T) {
 		if !strings.Contains(bare.Stdout, "handler: ") {
 			t.Fatalf("the bare run shows no errors: %v", bare)
 		}
+		sameOutput := func(t *testing.T, _ report, recorded mpitest.Result) {
+			if recorded.Stdout != bare.Stdout {
+				t.Errorf("the program saw\n%s\nbut without rankscope\n%s", recorded.Stdout, bare.Stdout)
+			}
+		}
 		for name, flags := range map[string][]string{"plain": nil, "sync": {"--sync"}} {
 			t.Run(name, func(t *testing.T) {
-				_, profiled := countedJob{ranks: 2, program: []string{program}, flags: flags}.check(t, m)
-				if profiled.Stdout != bare.Stdout {
-					t.Errorf("the program saw\n%s\nbut without rankscope\n%s", profiled.Stdout, bare.Stdout)
-				}
+				countedJob{ranks: 2, program: []string{program}, flags: flags, also: sameOutput}.check(t, m)
 			})
 		}
 	})
