@@ -18,16 +18,15 @@ type countedJob struct {
 	// unmatched is what the program leaves over on purpose.
 	unmatched leftovers
 	also      func(*testing.T, report, mpitest.Result) // further checks; may be nil
-	untraced  bool
 }
 
 // check records the job and demands that the report equal the job's own ledger. A traced run has a profile too, so the
 // short suite only traces with MPICH, which has more functions, and only profiles with Open MPI.
 func (job countedJob) check(t *testing.T, m mpitest.MPI) {
-	if job.untraced || mpitest.HasConda() || isOpenMPI(m) {
+	if mpitest.HasConda() || isOpenMPI(m) {
 		t.Run("profiled", func(t *testing.T) { job.checkProfile(t, m) })
 	}
-	if !job.untraced && (mpitest.HasConda() || !isOpenMPI(m)) {
+	if mpitest.HasConda() || !isOpenMPI(m) {
 		t.Run("traced", func(t *testing.T) {
 			runDir, want := job.checkProfile(t, m, "--trace")
 			want.compare(t, readReport(t, runDir, "--from", "0"))
@@ -100,7 +99,6 @@ type cProgram struct {
 	sync   bool // also run with --sync, which must change no count
 
 	unmatched leftovers
-	untraced  func(mpitest.MPI) bool // where its trace is known to be wrong
 }
 
 var cPrograms = []cProgram{
@@ -112,8 +110,7 @@ var cPrograms = []cProgram{
 	{source: "many_requests.c", ranks: 2},
 	{source: "cancel.c", ranks: 2},
 	{source: "datatypes.c", ranks: 2},
-	// With MPICH 5, a graph that leaves out a rank is traced with the size of its parent.
-	{source: "communicators.c", ranks: 4, untraced: hasMPI41},
+	{source: "communicators.c", ranks: 4},
 	{source: "ports.c", ranks: 2, needs: isOpenMPI}, // MPICH over UCX cannot open a port reliably.
 	{source: "collectives.c", ranks: 4, large: true, sync: true},
 	{source: "intercomm_collectives.c", ranks: 4, large: true, sync: true},
@@ -121,8 +118,7 @@ var cPrograms = []cProgram{
 	{source: "one_sided.c", ranks: 2, large: true},
 	{source: "file_io.c", ranks: 2, large: true, sync: true},
 	{source: "sessions.c", ranks: 3, sync: true, needs: hasSessions},
-	// A thread may end another's request that shares its handle, at a time before that one began.
-	{source: "threads.c", ranks: 2, sync: true, untraced: func(mpitest.MPI) bool { return true }},
+	{source: "threads.c", ranks: 2, sync: true},
 	// Each rank pauses for one send and one receive, and then exchanges twice. One rank misses a collective.
 	{source: "pcontrol.c", ranks: 2, sync: true, unmatched: leftovers{Sends: 2, Receives: 2, Doubtful: 4, Partial: 1}},
 	{source: "callbacks.c", ranks: 2},
@@ -131,7 +127,6 @@ var cPrograms = []cProgram{
 
 func (p cProgram) check(t *testing.T, m mpitest.MPI, variant string, compilerFlags ...string) {
 	job := countedJob{ranks: p.ranks, program: []string{compileStrictly(t, m, p.source, compilerFlags...)}, unmatched: p.unmatched}
-	job.untraced = p.untraced != nil && p.untraced(m)
 	t.Run(variant, func(t *testing.T) { job.check(t, m) })
 	if p.sync {
 		job.flags = []string{"--sync"}

@@ -13,13 +13,17 @@ import (
 
 func TestEventsAreAsExpected(t *testing.T) {
 	jobs := map[string]tracedJob{
-		"wildcards":         {source: "wildcards.c", ranks: 3},
-		"requests":          {source: "requests.c", ranks: 2},
-		"threaded_requests": {source: "requests.c", ranks: 2, args: []string{"multiple"}},
-		"collectives":       {source: "collectives.c", ranks: 3},
-		"identities":        {source: "identities.c", ranks: 3},
-		"windows":           {source: "windows.c", ranks: 3},
-		"files":             {source: "files.c", ranks: 2},
+		"wildcards":           {source: "wildcards.c", ranks: 3},
+		"requests":            {source: "requests.c", ranks: 2},
+		"threaded_requests":   {source: "requests.c", ranks: 2, args: []string{"multiple"}},
+		"collectives":         {source: "collectives.c", ranks: 3},
+		"identities":          {source: "identities.c", ranks: 3},
+		"windows":             {source: "windows.c", ranks: 3},
+		"many_poll_sites":     {source: "many_poll_sites.c", ranks: 1, polls: true},
+		"many_shared":         {source: "many_shared.c", ranks: 1},
+		"shared_in_reverse":   {source: "shared_in_reverse.c", ranks: 2},
+		"rejected_collective": {source: "rejected_collective.c", ranks: 2},
+		"files":               {source: "files.c", ranks: 2},
 	}
 	for _, name := range slices.Sorted(maps.Keys(jobs)) {
 		t.Run(name, func(t *testing.T) {

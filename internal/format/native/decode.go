@@ -1,6 +1,7 @@
 package native
 
 import (
+	"encoding/binary"
 	"errors"
 	"math/bits"
 
@@ -121,6 +122,26 @@ func (d *decoder) nextTime() (value uint64) {
 	return 0
 }
 
+// nextTimes gives two. Their lengths are as good as random, so unless one is over four bytes it takes no branch on them.
+func (d *decoder) nextTimes() (first, second uint64) {
+	if n := len(d.times); n >= 8 {
+		word := binary.BigEndian.Uint64(d.times[n-8:])
+		ends := ^word & 0x8080808080808080
+		firstBits, bothBits := uint(bits.TrailingZeros64(ends)+1), uint(bits.TrailingZeros64(ends&(ends-1))+1)
+		if firstBits <= 32 && bothBits-firstBits <= 32 && bothBits <= 64 {
+			d.times = d.times[:n-int(bothBits/8)]
+			return joinSevens(word, firstBits), joinSevens(word>>(firstBits&63), bothBits-firstBits)
+		}
+	}
+	return d.nextTime(), d.nextTime()
+}
+
+// joinSevens decodes the number in the low bits of a word, of which there are at most 32.
+func joinSevens(word uint64, length uint) uint64 {
+	word &= 1<<(length&63) - 1
+	return word&0x7f | word>>1&(0x7f<<7) | word>>2&(0x7f<<14) | word>>3&(0x7f<<21)
+}
+
 func (d *decoder) callee(record uint64) callee {
 	if record >= uint64(len(d.callees)) || d.callees[record] == noCallee {
 		d.malformed = true
@@ -181,8 +202,9 @@ func (d *decoder) call(batch []trace.Event, high int) []trace.Event {
 	}
 	d.cell = high<<8 | int(d.codes[d.at])
 	d.at++
-	start := d.now + d.nextTime()
-	d.now = start + d.nextTime()
+	gap, duration := d.nextTimes()
+	start := d.now + gap
+	d.now = start + duration
 	c := d.callee(uint64(d.cell))
 	if d.malformed {
 		return batch

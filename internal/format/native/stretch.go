@@ -11,9 +11,9 @@ import (
 // These mirror internal/probe/c/layout.h.
 const (
 	stretchHeadSize = 48
-	foldLimit       = 16
+	foldLimit       = 64
 	foldSize        = 32
-	tailBytes       = 130 << 10
+	tailBytes       = 132 << 10
 	tailSize        = stretchHeadSize + foldLimit*foldSize + tailBytes
 	tailAlignment   = 64
 

@@ -140,7 +140,7 @@ func (s *scriptedThread) call(function, events int) {
 }
 
 func (s *scriptedThread) act(large bool) {
-	function := 1 + s.random.IntN(39)
+	function := 1 + s.random.IntN(99)
 	switch choice := s.random.IntN(1000); {
 	case choice == 0 && large: // its events run on into other blocks
 		s.call(function, 20000)
@@ -151,8 +151,8 @@ func (s *scriptedThread) act(large bool) {
 		s.step('m', s.pass())
 		s.events(endings, 1, s.tick, int(trace.NoRegion))
 	default:
-		for sites := 1 + s.random.IntN(30); s.random.IntN(20) > 0; {
-			s.poll(1 + (function+s.random.IntN(sites))%39)
+		for sites := 1 << s.random.IntN(8); s.random.IntN(2*sites) > 0; {
+			s.poll(1 + (function+s.random.IntN(sites))%99)
 		}
 	}
 }

@@ -18,6 +18,7 @@ struct abi {
   int status_size, source_offset, tag_offset, error_offset;
   intptr_t in_place, status_ignore;
   int proc_null, root, cart, graph, thread_multiple, err_in_status;
+  int err_arg;  // the last of the classes that blame an argument
   int any_source, any_tag, err_truncate, lock_exclusive, comm_type_shared;
   struct predefined comm_world, comm_self, comm_null, group_null, info_null, type_null, byte, no_op;
 };
@@ -38,6 +39,7 @@ static const struct abi abi_constants[] = {
                          .err_in_status = 18,
                          .any_source = -1,
                          .any_tag = -1,
+                         .err_arg = 13,
                          .err_truncate = 15,
                          .lock_exclusive = 1,
                          .comm_type_shared = 0,
@@ -64,6 +66,7 @@ static const struct abi abi_constants[] = {
                       .err_in_status = 17,
                       .any_source = -2,
                       .any_tag = -1,
+                      .err_arg = 12,
                       .err_truncate = 14,
                       .lock_exclusive = 234,
                       .comm_type_shared = 1,
@@ -90,6 +93,7 @@ static const struct abi abi_constants[] = {
                          .err_in_status = 19,
                          .any_source = -1,
                          .any_tag = -2,
+                         .err_arg = 13,
                          .err_truncate = 15,
                          .lock_exclusive = 301,
                          .comm_type_shared = 221,

@@ -194,5 +194,6 @@ int handle_collective(HANDLER_PARAMS) {
     operation.received = volume.received;
     settle(&call, function, args, &operation, 0);
   }
+  if (result != 0 || is_bad(&operation)) unjoin(context, function, result);
   return leave(&call, result);
 }

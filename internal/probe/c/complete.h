@@ -17,6 +17,7 @@ enum { FEW = 8 };
 // A call's requests as they were before it.
 struct batch {
   int length;
+  const void *variables;  // where the program has them
   word *handles;
   struct request *copies;  // with threads only
   char *statuses;          // for a program that ignores them
@@ -65,7 +66,8 @@ INLINE void give_back(const struct batch *batch, struct thread *thread) {
 // A batch that cannot be saved is left empty.
 INLINE struct batch save(struct few *few, struct thread *thread, const struct function *function, const word *args) {
   const void *handles = HAS(REQUESTS) ? POINTER_ARG(REQUESTS) : &ARG(REQUEST);
-  struct batch batch = {HAS(LENGTH) ? INT_ARG(LENGTH) : 1, few->handles, few->copies, (char *)few->statuses, NULL, 0};
+  struct batch batch = {
+      HAS(LENGTH) ? INT_ARG(LENGTH) : 1, handles, few->handles, few->copies, (char *)few->statuses, NULL, 0};
   if (UNLIKELY(!handles || batch.length < 0)) batch.length = 0;
   if (batch.length > FEW) {
     struct batch large = batch;
@@ -86,14 +88,15 @@ INLINE struct batch save(struct few *few, struct thread *thread, const struct fu
   return batch;
 }
 
-static __attribute__((noinline)) void finish_sharer(struct call call, struct request *slot, const void *status) {
-  struct request oldest = sharing_pop(slot);
-  if (!has_events(&oldest)) return;
+static __attribute__((noinline)) void finish_sharer(struct call call, struct request *slot, word variable,
+                                                    const void *status) {
+  struct request taken = sharing_take(slot, holder_of(call.thread, variable));
+  if (!has_events(&taken)) return;
   if (!call.origin.record) tape_moment(call.thread, call.thread->position->amount);
-  trace_end(call.thread, status ? CODE_COMPLETE : CODE_ABANDON, oldest.serial, oldest.origin.record);
+  trace_end(call.thread, status ? CODE_COMPLETE : CODE_ABANDON, taken.serial, taken.origin.record);
 }
 
-// The request that a copy stands for. Those that may share a handle end in turn, whichever thread posted them.
+// The request that a copy stands for. Where a handle may be shared, that is for the slot to say.
 INLINE const struct request *copied_request(const struct request *copy, const struct request *slot, bool traced) {
   if (!traced || !copy->handle || !may_share(&copy->operation, copy->persistent)) return copy;
   return slot->handle && may_share(&slot->operation, slot->persistent) ? slot : copy;
@@ -107,7 +110,7 @@ INLINE void finish(const struct batch *batch, const struct call *call, int i, co
   const struct request *request =
       batch->copies ? copied_request(&batch->copies[i], slot, is_traced(call->thread)) : slot;
   if (request == slot && slot->handle && slot->shared) {
-    if (!inspected) finish_sharer(*call, slot, status);
+    if (!inspected) finish_sharer(*call, slot, (word)batch->variables + (word)i * abi.handle_size, status);
   } else if (request->handle) {
     request_book_end(call, request, status);
     if (slot->handle && slot->serial == request->serial) request_end(slot, inspected || slot->persistent);
@@ -199,7 +202,8 @@ INLINE bool poll_untimed(int *result, HANDLER_PARAMS) {
   want_status(&ARG(STATUS), &status);
   *result = invoke(function, spelling, args);
   if (UNLIKELY(*result != 0 || *(const int *)ARG(FLAG))) {
-    conclude_untimed((struct batch){.length = length, .handles = handles}, function, args, *result);
+    conclude_untimed((struct batch){.length = length, .variables = POINTER_ARG(REQUESTS), .handles = handles}, function,
+                     args, *result);
   }
   self.frame = NULL;
   return true;
@@ -213,7 +217,7 @@ static void start(const struct call *call, word before, word after) {
   struct operation *operation = &request.operation;
   if (operation->actions & ACTION_JOIN) operation->tag++;
   book_start(call->thread, call->origin, operation,
-             request_open(call->thread, after, 0, call->origin, operation, true, true));
+             request_open(call->thread, after, 0, 0, call->origin, operation, true, true));
 }
 
 INLINE int handle_start(HANDLER_PARAMS) {

@@ -79,7 +79,8 @@ struct side {
 static struct side describe_side(word comm, bool remote, int most_members) {
   struct side side = {0};
   word group = comm_group(comm, remote);
-  mpi.Group_size(group, &side.size);
+  // MPICH 5 leaves the ranks that a topology has no place for in its group.
+  (remote ? mpi.Comm_remote_size : mpi.Comm_size)(comm, &side.size);
   int sample = side.size < most_members ? side.size : most_members;
   side.members = side.size;
   for (int i = sample - 1; i >= 0; i--) {

@@ -200,7 +200,7 @@ enum mark {
   MARK_GUESSED = 1 << 8,
 };
 
-enum { EVENT_FIELDS = 8, SHORT_EVENT_FIELDS = 6, CELLS = 256, FOLD_LIMIT = 16, TAIL_ALIGNMENT = 64 };
+enum { EVENT_FIELDS = 8, SHORT_EVENT_FIELDS = 6, CELLS = 256, FOLD_LIMIT = 64, TAIL_ALIGNMENT = 64 };
 
 // Begins a block of events, with all that is needed to read it alone. Times are in the trace's unit.
 struct stretch {
@@ -219,7 +219,7 @@ struct fold {
   uint64_t calls_before, ticks_before;
 };
 
-enum { TAIL_BYTES = 130 * 1024 };
+enum { TAIL_BYTES = 132 * 1024 };
 
 // The block that a thread is filling, mapped from the file.
 struct tail {

@@ -16,7 +16,10 @@ static struct context *take_part(struct call *call, struct operation *operation,
   if (!operation->actions) operation->actions = ACTION_OPAQUE;
   await(call->thread, operation);
   *result = timed(call, function, spelling, args);
-  if (*result != 0) return NULL;
+  if (*result != 0) {
+    unjoin(context, function, *result);
+    return NULL;
+  }
   if (has_context && !context) {
     context = context_accepted(call->thread, function, args);
     if (function->joint) join(operation, context, function);

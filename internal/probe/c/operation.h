@@ -90,6 +90,14 @@ INLINE void join(struct operation *operation, struct context *context, const str
   operation->marks |= context->marks;
 }
 
+// Gives the number back if the library has refused the call for its arguments, before any other rank could know of it.
+// A file's errors are passed round, and may then differ from rank to rank.
+INLINE void unjoin(struct context *context, const struct function *function, int error) {
+  int error_class = 0;
+  if (error) mpi.Error_class(error, &error_class);
+  if (context && function->joint && error_class <= abi.err_arg && !HAS(FILE) && !HAS(NEWFILE)) context->record->count--;
+}
+
 INLINE uint64_t instance_number(const struct operation *operation) {
   return operation->instance & ((1ULL << FUNCTION_SHIFT) - 1);
 }

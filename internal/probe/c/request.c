@@ -113,20 +113,20 @@ int handle_cancel(HANDLER_PARAMS) {
   return handle_plain(HANDLER_ARGS);
 }
 
-// Takes out a request that is being freed. Of several with one handle, that is the oldest.
-static bool take_freed(word handle, struct request *request) {
+// Takes out a request that is being freed.
+static bool take_freed(const void *variable, struct request *request) {
+  word handle = handle_at(variable, 0);
   requests_lock();
   struct request *slot = request_slot(handle);
   bool shared = slot->handle && slot->shared;
-  if (shared) *request = sharing_pop(slot);
+  if (shared) *request = sharing_take(slot, holder_of(self.thread, (word)variable));
   requests_unlock();
   return shared || request_take(handle, request);
 }
 
 int handle_free_request(HANDLER_PARAMS) {
   struct request request;
-  bool known =
-      LOAD(probe_state) != STATE_OFF && ARG(REQUESTS) && take_freed(handle_at(POINTER_ARG(REQUESTS), 0), &request);
+  bool known = LOAD(probe_state) != STATE_OFF && ARG(REQUESTS) && take_freed(POINTER_ARG(REQUESTS), &request);
   if (known && request.persistent) let_go(&request.operation);
   struct call call;
   if (!enter(&call, function, frame, return_address)) {

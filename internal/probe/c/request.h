@@ -14,6 +14,7 @@
 struct request {
   word handle;      // 0 in an empty slot
   uint64_t serial;  // its number in the trace
+  uint64_t holder;  // see holder_of
   struct origin origin;
   struct operation operation;
   uint16_t needs[2];  // these belong to the slot, and not to a copy of it
@@ -51,6 +52,11 @@ INLINE struct request *request_slot(word handle) {
   }
 }
 
+// Who has a request, and in which variable.
+INLINE uint64_t holder_of(const struct thread *thread, word variable) {
+  return (uint64_t)variable << 16 | (thread ? thread->number : 0);
+}
+
 // A message that a probe has claimed is kept like a request, under a key that no request has.
 INLINE word message_key(word message) { return ~message; }
 
@@ -72,7 +78,7 @@ INLINE uint16_t request_need(struct thread *thread, struct wish wish) {
 }
 
 // Returns the request's serial number, which is a new one unless it is given.
-INLINE uint64_t request_open(struct thread *thread, word handle, uint64_t serial, struct origin origin,
+INLINE uint64_t request_open(struct thread *thread, word handle, word variable, uint64_t serial, struct origin origin,
                              const struct operation *operation, bool persistent, bool active) {
   requests_lock();
   if (!serial) {
@@ -89,6 +95,7 @@ INLINE uint64_t request_open(struct thread *thread, word handle, uint64_t serial
     }
     slot->handle = handle;
     slot->serial = serial;
+    slot->holder = holder_of(thread, variable);
     slot->origin = origin;
     slot->operation = *operation;
     slot->persistent = persistent;
@@ -121,7 +128,8 @@ INLINE void settle(const struct call *call, const struct function *function, con
   word handle = ARG(NEWREQUEST) ? handle_at(POINTER_ARG(NEWREQUEST), 0) : ARG(FILE);
   if (UNLIKELY(!handle)) return;
   bool persistent = function->mode == MODE_PERSISTENT;
-  uint64_t serial = request_open(thread, handle, claim, call->origin, operation, persistent, !persistent);
+  uint64_t serial =
+      request_open(thread, handle, ARG(NEWREQUEST), claim, call->origin, operation, persistent, !persistent);
   if (!persistent) {
     book_start(thread, call->origin, operation, serial);
   } else if (operation->actions & ACTION_JOIN) {  // making it is a collective call too

@@ -9,7 +9,7 @@
 #include "folder.h"
 
 // Room is asked for before a record, or a run of polls, and the rest of the tail holds the longest of those.
-enum { BLOCK_BYTES = TAIL_BYTES - 2048 };
+enum { BLOCK_BYTES = TAIL_BYTES - 4096 };
 // Threads take their part of the cap in small steps, so that an idle one holds little of it.
 enum { GRANT = 1024 };
 enum { LONGEST_UNIT_NS = 19 };

@@ -45,6 +45,8 @@ int main(void) {
   CHECK(abi->tag_offset, offsetof(MPI_Status, MPI_TAG));
   CHECK(abi->any_source, MPI_ANY_SOURCE);
   CHECK(abi->any_tag, MPI_ANY_TAG);
+  CHECK(abi->err_arg, MPI_ERR_ARG);
+  CHECK(1, MPI_ERR_COUNT < MPI_ERR_ARG && MPI_ERR_ROOT < MPI_ERR_ARG && MPI_ERR_ARG < MPI_ERR_TRUNCATE);
   CHECK(abi->err_truncate, MPI_ERR_TRUNCATE);
   CHECK(abi->lock_exclusive, MPI_LOCK_EXCLUSIVE);
   CHECK(abi->comm_type_shared, MPI_COMM_TYPE_SHARED);

@@ -59,7 +59,7 @@ static void topologies(void) {
   Object grid = expect_comm(comm, &world, text("@grid_%d", round_number));
   DERIVE(&grid, text("row_%d", rank), MPI_Cart_sub(grid.comm, (int[]){0, 1}, &comm));
   free_comm(&grid);
-  DERIVE(&world, "graph", MPI_Graph_create(WORLD, 3, (int[]){1, 2, 2}, (int[]){1, 0}, 0, &comm));
+  DERIVE(&world, "graph", MPI_Graph_create(WORLD, 2, (int[]){1, 2}, (int[]){1, 0}, 0, &comm));
   DERIVE(&world, "dist", MPI_Dist_graph_create(WORLD, 1, &rank, &one, &next, &one, MPI_INFO_NULL, 0, &comm));
   DERIVE(&world, "adjacent",
          MPI_Dist_graph_create_adjacent(WORLD, 1, &previous, &one, 1, &next, &one, MPI_INFO_NULL, 0, &comm));

@@ -48,9 +48,9 @@ int main(void) {
   header->checkpoints[0] = header->ready = (struct checkpoint){.tick = 1024 + 2000, .monotonic_ns = 1000};
   store_ticks_per_ns = 2;
   store_append(BLOCK_PROCESS, "host=elsewhere", sizeof "host=elsewhere");
-  char names[400];
+  char names[512];
   int length = 0;
-  for (int i = 0; i < 40; i++) length += sprintf(names + length, "f%02d", i) + 1;
+  for (int i = 0; i < 100; i++) length += sprintf(names + length, "f%02d", i) + 1;
   store_append(BLOCK_FUNCTIONS, names, length);
   tape_begin(1 << 30);
   for (size_t i = 0; i < LENGTH(threads); i++) threads[i] = thread_adopt();
