@@ -15,9 +15,10 @@ import (
 )
 
 // compileFlags build the probe. The unwinder is linked in because the system's copy would displace
-// one that the MPI library ships; "defs" makes a missing symbol fail here, and not in a job.
+// one that the MPI library ships; "defs" makes a missing symbol fail here, and not in a job. Vector loads of
+// fields that were just stored one by one would stall each call.
 var compileFlags = []string{
-	"-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-fno-plt",
+	"-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-fno-plt", "-fno-tree-vectorize",
 	"-fasynchronous-unwind-tables", "-fno-stack-protector", "-static-libgcc", "-Wl,-z,defs", "-Wl,-z,nodelete",
 }
 

@@ -25,20 +25,16 @@ enum action {
   ACTION_OPAQUE = 1 << 6,
 };
 
+// The frequent wrappers keep this in registers, which a union would prevent.
 struct operation {
   int64_t sent, received;
   uint64_t object;
-  union {
-    struct context *held;  // by a receive from any source, if its status will need translating
-    uint64_t instance;     // of a collective, with its function
-  };
-  int32_t peer;  // the world rank of a destination, root or target
-  int32_t tag;   // of a send, or how often a persistent collective has been started
-  int32_t source;
-  union {
-    int32_t source_tag;
-    int32_t size;  // of a collective's context
-  };
+  struct context *held;  // by a receive from any source, if its status will need translating
+  uint64_t instance;     // of a collective, with its function
+  int32_t size;          // of a collective's context
+  int32_t peer;          // the world rank of a destination, root or target
+  int32_t tag;           // of a send, or how often a persistent collective has been started
+  int32_t source, source_tag;
   uint16_t marks;
   uint8_t actions, arrival, op;
 };
@@ -77,7 +73,7 @@ INLINE void address_receive(struct operation *operation, struct thread *thread, 
 }
 
 INLINE void let_go(const struct operation *operation) {
-  if ((operation->actions & ACTION_RECEIVE) && UNLIKELY(operation->held)) context_release(operation->held);
+  if (UNLIKELY(operation->held)) context_release(operation->held);
 }
 
 // Takes the next number among a context's collective calls.

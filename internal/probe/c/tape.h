@@ -33,8 +33,8 @@ bool tape_spend(int64_t bytes);
 COLD void tape_open(struct thread *thread);
 COLD void tape_stop(struct thread *thread, enum stop reason);
 
-// False if tracing has stopped.
-COLD bool tape_make_room(struct thread *thread);
+// False if tracing has stopped. Were it marked COLD, gcc would take all that follows a check for room as cold too.
+bool tape_make_room(struct thread *thread);
 
 // Gives a time to the events that follow, which belong to no call.
 void tape_moment(struct thread *thread, uint64_t tick);

@@ -88,12 +88,13 @@ INLINE void measure(struct operation *operation, struct thread *thread, const st
 }
 
 // For a call that has succeeded on a communicator that we did not know.
-static COLD __attribute__((unused)) struct operation address_late(struct thread *thread,
-                                                                  const struct function *function, const word *args) {
-  struct context *context = context_accepted(thread, function, args);
-  struct operation operation = address(thread, context, function, args);
-  if (!context) operation.peer = BAD_PEER;
-  return operation;
+static COLD __attribute__((unused)) void settle_late(struct call call, const struct function *function, const word *args) {
+  struct context *context = context_accepted(call.thread, function, args);
+  if (!context) return;
+  struct operation operation = address(call.thread, context, function, args);
+  measure(&operation, call.thread, function, args);
+  settle(&call, function, args, &operation, 0);
+  if (function->mode == MODE_BLOCKING) let_go(&operation);
 }
 
 INLINE int handle_transfer(HANDLER_PARAMS) {
@@ -121,10 +122,10 @@ INLINE int handle_transfer(HANDLER_PARAMS) {
   if (function->mode == MODE_BLOCKING) await(thread, &operation);
 
   int result = timed(&call, function, spelling, args);
-  if (LIKELY(result == 0)) {
-    bool late = UNLIKELY(!context) && HAS(COMM);
-    if (late) operation = address_late(thread, function, args);
-    if (LIKELY(!early) || late) measure(&operation, thread, function, args);
+  if (UNLIKELY(!context) && HAS(COMM) && result == 0) {
+    settle_late(call, function, args);
+  } else if (LIKELY(result == 0)) {
+    if (LIKELY(!early)) measure(&operation, thread, function, args);
     settle(&call, function, args, &operation, claim);
   } else if (receives && function->mode == MODE_BLOCKING) {
     book_failure(call, operation, claim, result, POINTER_ARG(STATUS));
