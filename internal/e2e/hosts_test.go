@@ -18,6 +18,8 @@ type cluster struct {
 	agent string // stands in for ssh
 }
 
+const betaAhead = 5000 * time.Second
+
 const holderScript = `set -e
 hostname "$1"
 mount --bind "$2" /etc/hosts
@@ -39,7 +41,7 @@ func newCluster(t *testing.T) cluster {
 	hosts := writeFile(t, dir, "hosts", "127.0.0.1 localhost\n10.77.0.1 alpha\n10.77.0.2 beta\n")
 	var pids [2]string
 	for i, name := range []string{"alpha", "beta"} {
-		holder := mpitest.Command{Args: []string{"unshare", "--net", "--uts", "--mount", "--time", "--monotonic", fmt.Sprint(5000 * i),
+		holder := mpitest.Command{Args: []string{"unshare", "--net", "--uts", "--mount", "--time", "--monotonic", fmt.Sprint(betaAhead.Seconds() * float64(i)),
 			"--fork", "sh", "-c", holderScript, "sh", name, hosts}, Timeout: 30 * time.Minute}.Start(t)
 		pids[i] = strings.Fields(holder.AwaitOutput(t, "ready"))[1]
 	}
@@ -63,11 +65,23 @@ exec env -i PATH="$PATH" HOME="$HOME" nsenter -t $pid -n -u -m -T sh -c "$*"
 
 // launcher starts one rank on each host.
 func (c cluster) launcher(m mpitest.MPI, program ...string) []string {
-	option := "-hosts"
-	if m.Family == mpitest.OpenMPI {
-		option = "-H"
+	return c.launcherOn(m, []string{"alpha", "beta"}, 1, program...)
+}
+
+// launcherOn fills the hosts with ranks, one after the other.
+func (c cluster) launcherOn(m mpitest.MPI, hosts []string, each int, program ...string) []string {
+	var places []string
+	for _, host := range hosts {
+		places = append(places, slices.Repeat([]string{host}, each)...)
 	}
-	return slices.Concat([]string{m.Launcher(2)[0], option, "alpha,beta", "-n", "2"}, program)
+	options := []string{"-hosts", strings.Join(places, ",")}
+	if m.Family == mpitest.OpenMPI {
+		options[0] = "-H"
+		if m.Name == "openmpi4" && hosts[0] != "alpha" { // it would begin with its own host
+			options = append(options, "--mca", "rmaps", "seq")
+		}
+	}
+	return slices.Concat(m.Launcher(2)[:1], options, []string{"-n", fmt.Sprint(len(places))}, program)
 }
 
 // run runs a command on alpha.
@@ -77,6 +91,7 @@ func (c cluster) run(t *testing.T, dir string, command ...string) mpitest.Result
 		"HYDRA_LAUNCHER=ssh", "HYDRA_LAUNCHER_EXEC=" + c.agent,
 		"UCX_TLS=sysv,self", "MPIR_CVAR_CH4_NETMOD=ucx", // over TCP, MPICH 4.0 now and then hangs in MPI_Finalize
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,tcp",
+		"OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_hwloc_base_binding_policy=none", "PRTE_MCA_hwloc_default_binding_policy=none",
 		"OMPI_MCA_plm_rsh_agent=" + c.agent, "PRTE_MCA_plm_ssh_agent=" + c.agent}
 	line := "cd '" + dir + "' && '" + strings.Join(append(settings, command...), "' '") + "'"
 	return mpitest.Command{Args: []string{c.agent, "alpha", line}}.Run(t)

@@ -1,10 +1,13 @@
 // Makes the file system misbehave for ranks' files: with -DNO_MAPPING it refuses to map them, and with
-// -DROOM=N it is full once N bytes have been written to one.
+// -DROOM=N it is full once N bytes have been written to one. With -DFATAL_HALVES=N the process is killed when it has
+// written so many halves of its third block of events.
 #define _GNU_SOURCE
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static int is_rank_file(int fd) {
@@ -23,12 +26,26 @@ void *mmap(void *address, size_t length, int protection, int flags, int fd, off_
   return mmap64(address, length, protection, flags, fd, offset);
 }
 #else
-ssize_t pwrite(int fd, const void *data, size_t length, off_t offset) {
+static size_t length_of(const struct iovec *parts, int count) {
+  size_t length = 0;
+  for (int i = 0; i < count; i++) length += parts[i].iov_len;
+  return length;
+}
+
+ssize_t pwritev(int fd, const struct iovec *parts, int count, off_t offset) {
+  size_t length = is_rank_file(fd) ? length_of(parts, count) : 0;
+#ifdef FATAL_HALVES
+  static int blocks;
+  if (length > 100000 && ++blocks == 3 && pwritev64(fd, parts, count, offset) > 0 &&
+      ftruncate(fd, offset + length * FATAL_HALVES / 2) == 0)
+    raise(SIGKILL);
+#else
   static size_t written;
-  if (is_rank_file(fd) && (written += length) > ROOM) {
+  if (length > 0 && (written += length) > ROOM) {
     errno = ENOSPC;
     return -1;
   }
-  return pwrite64(fd, data, length, offset);
+#endif
+  return pwritev64(fd, parts, count, offset);
 }
 #endif
