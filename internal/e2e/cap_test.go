@@ -180,4 +180,19 @@ func TestTraceOnADiskThatCannotMapFiles(t *testing.T) {
 		}
 		j.expectEveryCall(t)
 	})
+	t.Run("keeps its full blocks after a kill", func(t *testing.T) {
+		const roundsInABlock = 5000 // at most
+		j, process := start(t)
+		j.allow(j.rounds - 1)
+		j.await(t, j.rounds-1)
+		targetsOf(t, j.pid(0), j.pid(1)).signal(syscall.SIGKILL)
+		process.Wait(t)
+		j.awaitEnd(t)
+		ranks := j.follow(t)
+		for rank, thread := range j.eachThread() {
+			if traced := ranks[rank].threads[thread].rounds; traced < j.rounds-roundsInABlock {
+				t.Errorf("rank %d, thread %d has %d rounds of %d", rank, thread, traced, j.rounds)
+			}
+		}
+	})
 }

@@ -55,6 +55,47 @@ func byRank(t *testing.T, commands ...string) string {
 	return writeFile(t, t.TempDir(), "by-rank", script+"esac\n")
 }
 
+func TestClocksOfTwoHosts(t *testing.T) {
+	c := newTracedCluster(t)
+	const s = time.Second
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		ring := m.Compile(t, ringSource)
+		for name, layout := range map[string]struct {
+			hosts   []string
+			planted []time.Duration
+			ownTime bool // each rank is put in a time namespace
+		}{
+			"one rank each":            {[]string{"alpha", "beta"}, []time.Duration{0, betaAhead}, false},
+			"two each, rank 0 ahead":   {[]string{"beta", "alpha"}, []time.Duration{betaAhead, betaAhead, 0, 0}, false},
+			"five clocks on six ranks": {[]string{"alpha", "beta"}, []time.Duration{300 * s, 7 * s, 300 * s, 9000 * s, 2 * s, 41 * s}, true},
+		} {
+			t.Run(name, func(t *testing.T) {
+				ranks, program := len(layout.planted), []string{ring}
+				if layout.ownTime {
+					var commands []string
+					for _, ahead := range layout.planted {
+						commands = append(commands, fmt.Sprint("unshare --time --fork --monotonic ", ahead.Seconds()))
+					}
+					program = []string{byRank(t, commands...), ring}
+				}
+				launcher := func(program ...string) []string { return c.launcherOn(m, layout.hosts, ranks/2, program...) }
+				eachForm(t, launcher, func(t *testing.T, job form, _ bool) {
+					dir := t.TempDir()
+					result := c.run(t, dir, job(withTrace, program...)...).MustSucceed(t)
+					r := expectClocks(t, dir, "measured_twice", layout.planted...)
+					expectRing(t, r.fullReport, ranks)
+					if r.Matched != int64(10*ranks) || r.UnmatchedSends+r.UnmatchedReceives > 0 || alarms(r.stderr) != nil {
+						t.Errorf("%d messages are matched, and %d sends and %d receives are not. %s", r.Matched, r.UnmatchedSends, r.UnmatchedReceives, r.stderr)
+					}
+					if result.Stdout != fmt.Sprintf("sum %d\n", ranks*(ranks-1)/2) {
+						t.Error(result)
+					}
+				})
+			})
+		}
+	})
+}
+
 func TestKilledRunUsesTheFirstMeasurementOfClocks(t *testing.T) {
 	c := newTracedCluster(t)
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {

@@ -138,17 +138,15 @@ func (c clock) correction(first clock) trace.Clock {
 	switch {
 	case end.At <= start.At || math.Abs(gain) > 0.5:
 		return trace.Clock{Method: trace.MeasuredOnce, Offset: time.Duration(start.Ahead), Error: time.Duration(start.Error)}
-	case math.Abs(gain) > fastestDrift && max(end.Ahead-start.Ahead, start.Ahead-end.Ahead) <= start.Error+end.Error:
-		// A short run, with a poor measurement: the line would stretch every duration for no reason.
-		best := slices.MinFunc(c.Offsets, func(a, b offset) int { return cmp.Compare(a.Error, b.Error) })
-		return trace.Clock{Method: trace.MeasuredTwice, Offset: time.Duration(best.Ahead), Error: time.Duration(max(start.Error, end.Error))}
+	case max(end.Ahead-start.Ahead, start.Ahead-end.Ahead) <= start.Error+end.Error:
+		// One offset fits both measurements. In a short run a line through them would take their noise for a fast drift.
+		ahead := (max(start.Ahead-start.Error, end.Ahead-end.Error) + min(start.Ahead+start.Error, end.Ahead+end.Error)) / 2
+		bound := func(o offset) time.Duration { return time.Duration(ahead-o.Ahead).Abs() + time.Duration(o.Error) }
+		return trace.Clock{Method: trace.MeasuredTwice, Offset: time.Duration(ahead), Error: max(bound(start), bound(end))}
 	}
 	return trace.Clock{Method: trace.MeasuredTwice, Drift: gain / (1 - gain), Error: time.Duration(max(start.Error, end.Error)),
 		Offset: time.Duration(start.Ahead + int64(math.Round(gain*float64(c.From.Monotonic-start.At))))}
 }
-
-// fastestDrift is the most by which the kernel ever speeds up or slows down a clock.
-const fastestDrift = 500e-6
 
 func (s scale) duration(ticks int64) time.Duration {
 	const limit = 2 * float64(longestRun)

@@ -11,6 +11,8 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
+const measuringError = 1
+
 // madeUpHost has a clock that is ahead of rank 0's and gains on it, and a counter of its own rate.
 type madeUpHost struct {
 	name              string
@@ -32,7 +34,7 @@ func (h madeUpHost) file(rank int32, begin, call, end int64, measuredAt ...int64
 	f.Checkpoints[1] = checkpoint{Tick: h.tick(end), Monotonic: h.monotonic(end)}
 	f.BeginUnix = 1.7e18 + begin + 3e6*int64(rank)
 	for _, t := range measuredAt {
-		f.offsets = append(f.offsets, fmt.Appendf(nil, "at=%d\x00ahead=%d\x00error=%d\x00", h.monotonic(t), h.monotonic(t)-1e15-t, 40*rank))
+		f.offsets = append(f.offsets, fmt.Appendf(nil, "at=%d\x00ahead=%d\x00error=%d\x00", h.monotonic(t), h.monotonic(t)-1e15-t, int64(rank)*measuringError))
 	}
 	return f.live()
 }
@@ -60,7 +62,7 @@ func TestOffsetAndDriftAreCorrected(t *testing.T) {
 		first, second := bothRanks(t, reference.file(0, 500, call, end, 1e6, end), other.file(1, 0, call, end, 1e6, end))
 		c := second.Clock
 		if !near(first.Threads[0].Last.Since, call) || !near(second.Threads[0].Last.Since, call) || !near(first.Begin, 500) || second.Begin != 0 ||
-			c.Method != trace.MeasuredTwice || !near(trace.Time(c.Offset), other.ahead) || math.Abs(c.Drift-other.drift) > 3e-9 || c.Error != 40 ||
+			c.Method != trace.MeasuredTwice || !near(trace.Time(c.Offset), other.ahead) || math.Abs(c.Drift-other.drift) > 3e-9 || c.Error > 2*measuringError || c.Error < measuringError ||
 			first.Clock != (trace.Clock{}) {
 			rt.Fatalf("calls at %d and %d, want %d; clock %+v", first.Threads[0].Last.Since, second.Threads[0].Last.Since, call, c)
 		}
@@ -81,6 +83,13 @@ func TestClocksThatWereNotMeasuredTwice(t *testing.T) {
 		if since := second.Threads[0].Last.Since; second.Clock.Method != c.method || !near(since, 1e9+int64(c.offBy)) {
 			t.Errorf("the call is at %d, by %+v", since, second.Clock)
 		}
+	}
+}
+
+func TestNoiseIsNotTakenForDrift(t *testing.T) {
+	c := clock{ID: "beta", Offsets: []offset{{At: 50e6, Ahead: 7000, Error: 9000}, {At: 51e6, Ahead: -2000, Error: 3000}}}
+	if got, want := c.correction(clock{}), (trace.Clock{Method: trace.MeasuredTwice, Offset: -500, Error: 16500}); got != want {
+		t.Errorf("have %+v, want %+v", got, want)
 	}
 }
 

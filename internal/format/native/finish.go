@@ -21,8 +21,9 @@ import (
 // survey is what a pass over all ranks' files finds.
 type survey struct {
 	lock      sync.Mutex
-	sizes     map[int]int // how many files claim each number of ranks
-	functions map[string]bool
+	sizes     map[int]int     // how many files claim each number of ranks
+	functions map[string]bool // that have been called
+	callable  []string        // those that a running rank may yet call
 	sites     map[string]rawSite
 	clocks    clocks
 	objects   map[trace.ObjectID]string
@@ -73,6 +74,9 @@ func (s *survey) add(f *rankFile, settled bool) {
 		return
 	}
 	s.sizes[int(f.Ranks)]++
+	if !settled {
+		s.callable = f.functions
+	}
 	s.clocks.add(f.clock())
 	s.traced = s.traced || f.Flags&flagTraced != 0
 	for _, name := range f.names {
@@ -98,7 +102,7 @@ func finish(dir string, ranks []trace.Rank, known names) (names, []string, error
 		return names{}, nil, fmt.Errorf("no rank's file can be read: %w", s.failure)
 	}
 	current := names{Format: Version, Functions: slices.Sorted(maps.Keys(s.functions)), Sites: known.Sites,
-		Traced: s.traced, Clocks: s.clocks.sorted(), Objects: s.objects}
+		callable: s.callable, Traced: s.traced, Clocks: s.clocks.sorted(), Objects: s.objects}
 	current.Ranks = slices.MaxFunc(slices.Sorted(maps.Keys(s.sizes)), func(a, b int) int { return s.sizes[a] - s.sizes[b] })
 	for _, site := range known.Sites {
 		delete(s.sites, site.key())

@@ -8,8 +8,8 @@ import (
 	"io"
 )
 
-// readLive reads a file that the probe may still be writing. The tails are read before the region, and the blocks
-// again after it, so that whatever one part refers to is in the parts that were read later.
+// readLive reads a file that the probe may still be writing. Events name counters, and those name modules. So they
+// are read in that order, and whatever one part refers to is in the parts that were read later.
 func (f *rankFile) readLive(source io.ReaderAt, regionSize int64, withTails bool) error {
 	if err := f.readHeader(source); err != nil {
 		return err
@@ -17,20 +17,23 @@ func (f *rankFile) readLive(source io.ReaderAt, regionSize int64, withTails bool
 	scan := scanner{file: f, source: source, offset: regionSize}
 	scan.run()
 	var tails []tail
-	for _, offset := range scan.tails {
-		if !withTails {
-			break
-		}
-		if t, err := readTail(source, offset); err != nil {
-			scan.fault(offset, err)
+	for i := 0; withTails && i < len(scan.tails); i++ {
+		if t, err := readTail(source, scan.tails[i]); err != nil {
+			scan.fault(scan.tails[i], err)
 		} else if t != nil {
 			tails = append(tails, *t)
 		}
 	}
+	scan.run() // for the blocks that those tails follow
+	stretches := f.stretches
 	if err := f.readRegion(source); err != nil {
 		return err
 	}
+	for i := range tails {
+		tails[i].dropEndedFolds(source)
+	}
 	scan.run()
+	f.stretches = stretches
 	f.addTails(tails)
 	return nil
 }

@@ -23,6 +23,8 @@ type names struct {
 	Traced    bool                      `json:"traced,omitempty"`
 	Clocks    []clock                   `json:"clocks"` // the first rank's comes first
 	Objects   map[trace.ObjectID]string `json:"objects,omitempty"`
+
+	callable []string // by ranks that are running, and will be read later than this
 }
 
 // module is an ELF file as it was when the program ran.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -18,6 +19,7 @@ type run struct {
 	regions     map[string]trace.RegionID
 	sites       map[string]trace.SiteID // by rawSite.key
 	scales      map[string]scale        // by clock
+	spawned     bool
 	frame       *frame
 }
 
@@ -63,8 +65,7 @@ func (r *run) warnOfOtherJobs(launches []string) {
 			r.warn("these jobs have one rank each. If they were meant to be one job, the launcher belongs to another MPI than the program")
 		}
 	}
-	_, spawned := r.regions["MPI_Comm_spawn"]
-	if _, multiple := r.regions["MPI_Comm_spawn_multiple"]; (spawned || multiple) && len(launches) == 1 && !isLaterLaunch(d.Path) {
+	if r.spawned && len(launches) == 1 && !isLaterLaunch(d.Path) {
 		r.warn("the jobs that this one spawned were not recorded; for that, put `rankscope run` before the launcher")
 	}
 }
@@ -126,10 +127,11 @@ func (r *run) readNames() error {
 func (r *run) define(n names) {
 	d := &r.definitions
 	d.Ranks, d.Traced, d.Names = n.Ranks, n.Traced, n.Objects
+	r.spawned = slices.ContainsFunc(n.Functions, func(name string) bool { return strings.HasPrefix(name, "MPI_Comm_spawn") })
 	r.defineClocks(n.Clocks)
 	r.regions, r.sites = map[string]trace.RegionID{}, map[string]trace.SiteID{}
-	for _, name := range n.Functions {
-		if _, known := r.regions[name]; !known {
+	for _, name := range slices.Concat(n.Functions, n.callable) {
+		if _, known := r.regions[name]; !known && name != "" {
 			r.regions[name] = trace.RegionID(len(d.Regions))
 			d.Regions = append(d.Regions, trace.Region{Name: name, Paradigm: trace.MPI})
 		}
@@ -188,7 +190,7 @@ func (r *run) open(rank trace.Rank, tails bool) (*streams, error) {
 	if f.scale, known = r.scales[f.clock().ID]; !known { // it has started since the names were read
 		f.scale = scaleOf(f.clock(), r.frame)
 	}
-	// Likewise a running rank may have called a new function. That has to wait for next time.
+	// The file may have been put here after the names were final.
 	f.records = slices.DeleteFunc(f.records, func(record record) bool {
 		function, has := record.function()
 		if has {

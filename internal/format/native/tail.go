@@ -10,7 +10,8 @@ import (
 // tail is the block that a thread was filling, and the run of empty polls that it was in.
 type tail struct {
 	stretch
-	folds []fold
+	folds  []fold
+	offset int64
 }
 
 // fold is the state of a counter when a run of empty polls first reached its site.
@@ -27,7 +28,7 @@ func readTail(source io.ReaderAt, offset int64) (*tail, error) {
 	if head.codeBytes()+head.timeBytes() > tailBytes || head.folds() > foldLimit {
 		return nil, errors.New("a thread's latest events are damaged")
 	}
-	t := &tail{stretch{head, make([]byte, head.codeBytes()), make([]byte, head.timeBytes())}, make([]fold, head.folds())}
+	t := &tail{stretch{head, make([]byte, head.codeBytes()), make([]byte, head.timeBytes())}, make([]fold, head.folds()), offset}
 	_, _ = binary.Decode(start[stretchHeadSize:], order, t.folds) // they fit
 	err = errors.Join(
 		readInto(t.codes, source, offset+bytesStart, "a thread's latest events"),
@@ -37,6 +38,14 @@ func readTail(source io.ReaderAt, offset int64) (*tail, error) {
 		return nil, err
 	}
 	return t, nil
+}
+
+// dropEndedFolds follows the reading of the counters, which give the length of a run of polls only while it is open.
+func (t *tail) dropEndedFolds(source io.ReaderAt) {
+	start, err := readAt(source, t.offset, stretchHeadSize, "")
+	if now := decodeStretchHead(start); err != nil || now.Sequence != t.Sequence || now.codeBytes() != t.codeBytes() {
+		t.folds = nil
+	}
 }
 
 // addTails puts each tail after its thread's blocks.

@@ -34,6 +34,7 @@
   X(Group_size, word, int *)                                    \
   X(Group_translate_ranks, word, int, const int *, word, int *) \
   X(Query_thread, int *)                                        \
+  X(Iprobe, int, int, word, int *, word)                        \
   X(Recv, void *, int, word, int, int, word, word)              \
   X(Send, const void *, int, word, int, int, word)              \
   X(Test_cancelled, const void *, int *)                        \

@@ -1,12 +1,13 @@
 // One rank of each clock is its leader. In round k the first 2^k leaders, who know their offset already, each serve
 // one more, so the rounds are as many as the logarithm of the number of hosts. A leader asks its server for the time
-// again and again, and keeps the answer that came back soonest: that is wrong by at most half the round trip, plus the
-// server's own error.
+// again and again. The server read its clock between question and answer, so each exchange bounds the offset from both
+// sides. The middle of the tightest bounds is wrong by at most half their distance, plus the server's own error.
 //
 // The second measurement runs as the destructor of an attribute of MPI_COMM_SELF. MPI_Finalize calls those in reverse
 // order, so ours comes after the program's, which may still have to talk to ranks that have not got so far.
 #include "clocksync.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "abi.h"
@@ -28,7 +29,9 @@ static void send_to(int leader, const void *data, int length) {
   mpi.Send(data, length, abi.byte.value, leader, 0, leaders);
 }
 
+// Two leaders that share a core would otherwise take a time slice for each answer.
 static void receive_from(int leader, void *data, int length) {
+  for (int there = 0; mpi.Iprobe(leader, 0, leaders, &there, abi.status_ignore) == 0 && !there;) sched_yield();
   mpi.Recv(data, length, abi.byte.value, leader, 0, leaders, abi.status_ignore);
 }
 
@@ -43,19 +46,20 @@ static void serve(int client, struct offset own) {
 
 // The first answer may be long in coming, as the server may be busy or not yet there.
 static struct offset ask(int server) {
-  struct offset best = {.error = INT64_MAX};
+  struct offset answer = {0};
+  int64_t least = INT64_MIN;
+  int64_t most = INT64_MAX;
   int64_t deadline = INT64_MAX;
   for (int i = 0;; i++) {
     int64_t asked = clock_ns(CLOCK_MONOTONIC);
     bool wanted = i < MOST_QUESTIONS && asked < deadline;
     send_to(server, &wanted, sizeof wanted);
-    if (!wanted) return best;
-    struct offset answer;
+    if (!wanted) return (struct offset){asked, least + (most - least) / 2, llabs(most - least) / 2 + 1 + answer.error};
     receive_from(server, &answer, sizeof answer);
-    int64_t half = (clock_ns(CLOCK_MONOTONIC) - asked + 1) / 2;
-    if (half + answer.error < best.error)
-      best = (struct offset){asked + half, asked + half - answer.at, half + answer.error};
-    if (i == 0) deadline = asked + 2 * half + PATIENCE_NS;
+    int64_t answered = clock_ns(CLOCK_MONOTONIC);
+    if (asked - answer.at > least) least = asked - answer.at;
+    if (answered - answer.at < most) most = answered - answer.at;
+    if (i == 0) deadline = answered + PATIENCE_NS;
   }
 }
 

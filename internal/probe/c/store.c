@@ -145,6 +145,7 @@ void store_append(enum block_kind kind, const void *payload, size_t length) {
 }
 
 bool store_append_events(const struct iovec parts[3]) {
+  if (!is_mapped) store_flush();  // the events name counters, which must not be lost before them
   return append(BLOCK_EVENTS, (struct iovec[]){{0}, parts[0], parts[1], parts[2]}, 4, true);
 }
 

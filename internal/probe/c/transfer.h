@@ -88,7 +88,8 @@ INLINE void measure(struct operation *operation, struct thread *thread, const st
 }
 
 // For a call that has succeeded on a communicator that we did not know.
-static COLD __attribute__((unused)) void settle_late(struct call call, const struct function *function, const word *args) {
+static COLD __attribute__((unused)) void settle_late(struct call call, const struct function *function,
+                                                     const word *args) {
   struct context *context = context_accepted(call.thread, function, args);
   if (!context) return;
   struct operation operation = address(call.thread, context, function, args);

@@ -41,7 +41,7 @@ int main(int argc, char **argv) {
       // The victim goes on only when this rank is inside its last call, so all before that is certain.
       MPI_Sendrecv(out, 1, MPI_INT, victim, 1, in, 1, MPI_INT, victim, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
-    for (int i = 1; i < size; i++) MPI_Recv(in, 1, MPI_INT, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int i = 1; i < size; i++) MPI_Recv(in, 1, MPI_INT, (rank + i) % size, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     end_badly(argv[1]);
   }
   if (rank == 0) printf("sum %d\n", sum);
