@@ -12,15 +12,19 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
-// compileFlags build the probe. The unwinder is linked in because the system's copy would displace
-// one that the MPI library ships; "defs" makes a missing symbol fail here, and not in a job. Vector loads of
-// fields that were just stored one by one would stall each call.
+// Vector loads of fields that were just stored one by one would stall each call.
 var compileFlags = []string{
-	"-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-fno-plt", "-fno-tree-vectorize",
-	"-fasynchronous-unwind-tables", "-fno-stack-protector", "-static-libgcc", "-Wl,-z,defs", "-Wl,-z,nodelete",
+	"-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-plt", "-fno-tree-vectorize",
+	"-fasynchronous-unwind-tables", "-fno-stack-protector",
 }
+
+// The unwinder is linked in because the system's copy would displace one that the MPI library ships;
+// "defs" makes a missing symbol fail here, and not in a job.
+var linkFlags = []string{"-shared", "-static-libgcc", "-Wl,-z,defs", "-Wl,-z,nodelete"}
 
 // ErrNoCompiler is returned when the probe has to be built and cannot be.
 var ErrNoCompiler = errors.New("no C compiler (gcc, cc or clang) is on PATH to build the probe with. " +
@@ -69,7 +73,7 @@ func libraryName() (string, error) {
 	}
 	digest := sha256.New()
 	system, _ := os.ReadFile("/etc/os-release")
-	fmt.Fprintln(digest, runtime.GOARCH, compileFlags, string(system))
+	fmt.Fprintln(digest, runtime.GOARCH, compileFlags, linkFlags, string(system))
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintf(digest, "%s %d %s", name, len(files[name]), files[name])
 	}
@@ -146,18 +150,35 @@ func compile(compiler, path string) error {
 	if err != nil {
 		return err
 	}
-	args := slices.Clone(compileFlags)
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".c" {
-			args = append(args, entry.Name())
+	run := func(args ...string) error {
+		command := exec.Command(compiler, slices.Concat(compileFlags, args)...)
+		command.Dir = dir
+		output, err := command.CombinedOutput()
+		if err == nil {
+			return nil
 		}
-	}
-	command := exec.Command(compiler, append(args, "-o", "probe.so", "-ldl", "-lpthread")...)
-	command.Dir = dir
-	if output, err := command.CombinedOutput(); err != nil {
 		first, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
 		return fmt.Errorf("%s cannot build the probe (%v: %s). It needs gcc or clang with the C library's headers",
 			compiler, err, first)
+	}
+	// The generated wrappers take as long as all the rest.
+	var rest []string
+	link := slices.Concat(linkFlags, []string{"-o", "probe.so"})
+	for _, entry := range entries {
+		if stem, isSource := strings.CutSuffix(entry.Name(), ".c"); isSource {
+			if link = append(link, stem+".o"); entry.Name() != wrappersName {
+				rest = append(rest, entry.Name())
+			}
+		}
+	}
+	var halves errgroup.Group
+	halves.Go(func() error { return run("-c", wrappersName) })
+	halves.Go(func() error { return run(append(rest, "-c")...) })
+	if err := halves.Wait(); err != nil {
+		return err
+	}
+	if err := run(append(link, "-ldl", "-lpthread")...); err != nil {
+		return err
 	}
 	// Half a library, left by a power cut, would crash every process that loads it.
 	built, err := os.Open(filepath.Join(dir, "probe.so"))

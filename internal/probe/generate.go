@@ -133,16 +133,17 @@ func generateWrappers(rows []wrapper, names []string) string {
 	const apart = "static __attribute__((noinline)) int"
 	shared := map[string]bool{}
 	for i, row := range rows {
-		handle := handler(row.Function)
-		switch {
-		case slices.Contains(sampled, row.Name): // its own copy too, but kept apart from the short way through
-			fmt.Fprintf(&code, "%s timed_%s(HANDLER_PARAMS) { function = &functions[%d]; return %s(HANDLER_ARGS); }\n", apart, row.Name, i, handle)
-			handle = "timed_" + row.Name
-		case !slices.Contains(frequent, row.Name):
-			if !shared[handle] {
-				fmt.Fprintf(&code, "%s shared_%s(HANDLER_PARAMS) { return %[2]s(HANDLER_ARGS); }\n", apart, handle)
-			}
-			shared[handle], handle = true, "shared_"+handle
+		handle, unusual := handler(row.Function), ""
+		if handle == "handle_transfer" || handle == "handle_complete" {
+			unusual = ", false"
+		}
+		general := "shared_" + handle
+		if slices.Contains(sampled, row.Name) { // its own copy too, but kept apart from the short way through
+			general = "timed_" + row.Name
+			fmt.Fprintf(&code, "%s %s(HANDLER_PARAMS) { function = &functions[%d]; return %s(HANDLER_ARGS%s); }\n", apart, general, i, handle, unusual)
+		} else if !shared[handle] {
+			shared[handle] = true
+			fmt.Fprintf(&code, "%s %s(HANDLER_PARAMS) { return %s(HANDLER_ARGS%s); }\n", apart, general, handle, unusual)
 		}
 		visibility, unexported := "EXPORT", "0"
 		if row.Since4 {
@@ -155,7 +156,10 @@ func generateWrappers(rows []wrapper, names []string) string {
 			if slices.Contains(sampled, row.Name) {
 				fmt.Fprintf(&code, "  int result;\n  if (poll_untimed(&result, %s)) return result;\n", handlerArgs)
 			}
-			fmt.Fprintf(&code, "  return %s(%s);\n}\n", handle, handlerArgs)
+			if slices.Contains(frequent, row.Name) {
+				fmt.Fprintf(&code, "  if (LIKELY(is_usual())) return %s(%s, true);\n", handle, handlerArgs)
+			}
+			fmt.Fprintf(&code, "  return %s(%s);\n}\n", general, handlerArgs)
 		}
 		at := map[string]int{}
 		for position, param := range slices.Backward(row.Params) {

@@ -12,12 +12,14 @@ import (
 //go:embed c
 var handWritten embed.FS
 
+const wrappersName = "wrappers.gen.c"
+
 // sources returns the probe's files by name, generated ones included.
 func sources() (map[string][]byte, error) {
 	rows, names := wrappers()
 	files := map[string][]byte{
-		"table.gen.h":    []byte(generateHeader(rows, names)),
-		"wrappers.gen.c": []byte(generateWrappers(rows, names)),
+		"table.gen.h": []byte(generateHeader(rows, names)),
+		wrappersName:  []byte(generateWrappers(rows, names)),
 	}
 	entries, err := fs.ReadDir(handWritten, "c")
 	if err != nil {

@@ -11,6 +11,7 @@
 
 enum state { STATE_OFF, STATE_ON, STATE_PAUSED };
 extern int probe_state;
+extern bool probe_is_simple;  // it is on, and only one thread at a time is in MPI
 
 // The call to which bytes are booked. Its function is NO_FUNCTION, and its record 0, if it was made during a pause.
 struct origin {
@@ -25,6 +26,7 @@ struct call {
   struct origin origin;
   uint64_t start, ticks;
   int saved_errno;
+  bool usual;  // see is_usual
 };
 
 // These read an argument by its role, from the handler's `function` and `args`.
@@ -66,13 +68,21 @@ INLINE struct origin origin_of(const struct record *counter, const struct functi
 // Traces the thread's latest call, if that never came back.
 COLD void note_unreturned(struct thread *thread);
 
+// Whether a call is the program's own, recorded, and alone in MPI. A wrapper that has checked this once gives its
+// handler a constant, which rids that of a dozen tests.
+INLINE bool is_usual(void) { return LOAD(probe_is_simple) && self.thread && !self.frame; }
+
 // False if the call is only to be passed on.
-INLINE bool enter(struct call *call, const struct function *function, const word *frame, word return_address) {
-  int state = LOAD(probe_state);
-  if (UNLIKELY(state == STATE_OFF || is_nested(frame))) return false;
+INLINE bool enter_as(bool usual, struct call *call, const struct function *function, const word *frame,
+                     word return_address) {
+  int state = usual ? STATE_ON : LOAD(probe_state);
   struct thread *thread = self.thread;
-  if (UNLIKELY(!thread) && !(thread = thread_adopt())) return false;
-  if (UNLIKELY(self.frame)) note_unreturned(thread);
+  if (!usual) {
+    if (UNLIKELY(state == STATE_OFF || is_nested(frame))) return false;
+    if (UNLIKELY(!thread) && !(thread = thread_adopt())) return false;
+    if (UNLIKELY(self.frame)) note_unreturned(thread);
+  }
+  call->usual = usual;
   guard(frame, return_address);
   call->thread = thread;
   if (LIKELY(state == STATE_ON)) {
@@ -84,6 +94,13 @@ INLINE bool enter(struct call *call, const struct function *function, const word
   }
   return true;
 }
+
+INLINE bool enter(struct call *call, const struct function *function, const word *frame, word return_address) {
+  return enter_as(false, call, function, frame, return_address);
+}
+
+// False during a pause.
+INLINE bool is_recorded(const struct call *call) { return call->usual || call->origin.record; }
 
 // Tells a run of empty polls that a call is about to be timed. Unless that is a poll, the run ends.
 void polling_interrupt(struct thread *thread, const struct record *counter, bool polls);
@@ -110,7 +127,7 @@ INLINE void stop_clock(struct call *call, const struct function *function) {
   call->counter->amount += call->ticks;
   thread->position->amount = now;
   call->saved_errno = *thread->errno_at;
-  if (!function->polls && is_traced(thread) && call->origin.record)
+  if (!function->polls && is_traced(thread) && is_recorded(call))
     tape_call(thread, call->origin.record, call->start, now);
   if (UNLIKELY(now > LOAD(store_next_checkpoint)))
     store_checkpoint(thread->polling->count ? thread->polling->count : now);

@@ -192,7 +192,7 @@ int handle_collective(HANDLER_PARAMS) {
     if (!early) volume = measure(thread, function, args);
     operation.sent = volume.sent;
     operation.received = volume.received;
-    settle(&call, function, args, &operation, 0);
+    settle_apart(call, function, args, &operation);
   }
   if (result != 0 || is_bad(&operation)) unjoin(context, function, result);
   return leave(&call, result);

@@ -64,7 +64,8 @@ INLINE void give_back(const struct batch *batch, struct thread *thread) {
 }
 
 // A batch that cannot be saved is left empty.
-INLINE struct batch save(struct few *few, struct thread *thread, const struct function *function, const word *args) {
+INLINE struct batch save(struct few *few, const struct call *call, const struct function *function, const word *args) {
+  struct thread *thread = call->thread;
   const void *handles = HAS(REQUESTS) ? POINTER_ARG(REQUESTS) : &ARG(REQUEST);
   struct batch batch = {
       HAS(LENGTH) ? INT_ARG(LENGTH) : 1, handles, few->handles, few->copies, (char *)few->statuses, NULL, 0};
@@ -74,8 +75,8 @@ INLINE struct batch save(struct few *few, struct thread *thread, const struct fu
     if (!borrow(&large, thread)) large.length = 0;
     batch = large;
   }
-  if (LIKELY(!requests.threaded)) batch.copies = NULL;
-  requests_lock();
+  if (LIKELY(!is_threaded(call))) batch.copies = NULL;
+  requests_lock(call);
   for (int i = 0; i < batch.length; i++) {
     batch.handles[i] = handle_at(handles, i);
     const struct request *slot = request_slot(batch.handles[i]);
@@ -84,7 +85,7 @@ INLINE struct batch save(struct few *few, struct thread *thread, const struct fu
     need_stamp(thread, slot->needs[0]);
     need_stamp(thread, slot->needs[1]);
   }
-  requests_unlock();
+  requests_unlock(call);
   return batch;
 }
 
@@ -105,7 +106,7 @@ INLINE const struct request *copied_request(const struct request *copy, const st
 // Ends request `i` of a batch. One that was only inspected lives on.
 INLINE void finish(const struct batch *batch, const struct call *call, int i, const void *status, bool inspected) {
   if (i < 0 || i >= batch->length) return;
-  requests_lock();
+  requests_lock(call);
   struct request *slot = request_slot(batch->handles[i]);
   const struct request *request =
       batch->copies ? copied_request(&batch->copies[i], slot, is_traced(call->thread)) : slot;
@@ -115,7 +116,7 @@ INLINE void finish(const struct batch *batch, const struct call *call, int i, co
     request_book_end(call, request, status);
     if (slot->handle && slot->serial == request->serial) request_end(slot, inspected || slot->persistent);
   }
-  requests_unlock();
+  requests_unlock(call);
 }
 
 // After an error the statuses of a multiple completion may say which requests succeeded. Any other request
@@ -164,11 +165,11 @@ INLINE void conclude(const struct batch *batch, const struct call *call, const s
   }
 }
 
-INLINE int handle_complete(HANDLER_PARAMS) {
+INLINE int handle_complete(HANDLER_PARAMS, bool usual) {
   struct call call;
-  if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
+  if (!enter_as(usual, &call, function, frame, return_address)) return pass_on(function, spelling, args);
   struct few few;
-  struct batch batch = save(&few, call.thread, function, args);
+  struct batch batch = save(&few, &call, function, args);
   if (LIKELY(batch.length)) want_status(statuses_argument(function, args), batch.statuses);
   int result = timed(&call, function, spelling, args);
   bool empty = function->polls && found_nothing(function, args, result);
@@ -216,15 +217,14 @@ static void start(const struct call *call, word before, word after) {
   request_book_end(call, &request, NULL);  // still active if its last start ended in an error
   struct operation *operation = &request.operation;
   if (operation->actions & ACTION_JOIN) operation->tag++;
-  book_start(call->thread, call->origin, operation,
-             request_open(call->thread, after, 0, 0, call->origin, operation, true, true));
+  book_start(call->thread, call->origin, operation, request_open(call, after, 0, 0, operation, true, true));
 }
 
 INLINE int handle_start(HANDLER_PARAMS) {
   struct call call;
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
   struct few few;
-  struct batch batch = save(&few, call.thread, function, args);
+  struct batch batch = save(&few, &call, function, args);
   int result = timed(&call, function, spelling, args);
   for (int i = 0; result == 0 && i < batch.length; i++) {
     start(&call, batch.handles[i], handle_at(POINTER_ARG(REQUESTS), i));

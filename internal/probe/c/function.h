@@ -35,7 +35,8 @@ extern const char function_names[FUNCTION_NAMES_SIZE];  // by id, each ended by 
 #define HANDLER_ARGS function, spelling, args, frame, return_address
 
 // The other handlers are inline functions, in complete.h, plain.h, search.h and transfer.h. The wrappers of the most
-// frequent calls get their own copy, which the compiler cuts down to that function's row of the table.
+// frequent calls get their own copy for the usual case, which the compiler cuts down to that function's row of the
+// table.
 int handle_abort(HANDLER_PARAMS);
 int handle_cancel(HANDLER_PARAMS);
 int handle_collective(HANDLER_PARAMS);

@@ -12,11 +12,17 @@
 #include "world.h"
 
 int probe_state;
+bool probe_is_simple;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool usable;  // there is a folder to record in, and a library that we know
 static bool paused;
 static pid_t recorded_pid;
+
+static void set_state(enum state state) {
+  STORE(probe_state, state);
+  STORE(probe_is_simple, state == STATE_ON && !requests.threaded);
+}
 
 static void prepare(void) {
   if (!folder_find()) return;
@@ -99,6 +105,7 @@ static void time_pause(bool running) {
 static bool enter_always(struct call *call, const struct function *function, const word *frame, word return_address) {
   call->thread = self.thread ? self.thread : thread_adopt();
   if (!call->thread) return false;
+  call->usual = false;
   note_unreturned(call->thread);
   call->counter = site_counter(call->thread, function->id, frame, return_address);
   call->origin = origin_of(call->counter, function);
@@ -138,7 +145,7 @@ int handle_init(HANDLER_PARAMS) {
     store_set_flag(FLAG_FINISHED, false);
     time_pause(paused);
     store_flush();
-    STORE(probe_state, paused ? STATE_PAUSED : STATE_ON);
+    set_state(paused ? STATE_PAUSED : STATE_ON);
   }
   pthread_mutex_unlock(&lock);
   self.frame = NULL;
@@ -179,7 +186,7 @@ int handle_finalize(HANDLER_PARAMS) {
 
   pthread_mutex_lock(&lock);
   bool finished = !world_is_open();
-  if (finished) STORE(probe_state, STATE_OFF);
+  if (finished) set_state(STATE_OFF);
   time_pause(paused && !finished);
   store_set_flag(FLAG_FINISHED, finished);
   store_flush();
@@ -210,7 +217,7 @@ int handle_pcontrol(HANDLER_PARAMS) {
     paused = level == 0;
     if (probe_state != STATE_OFF) {
       time_pause(paused);
-      STORE(probe_state, paused ? STATE_PAUSED : STATE_ON);
+      set_state(paused ? STATE_PAUSED : STATE_ON);
     }
     pthread_mutex_unlock(&lock);
   }

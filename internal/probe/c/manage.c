@@ -24,7 +24,7 @@ static struct context *take_part(struct call *call, struct operation *operation,
     context = context_accepted(call->thread, function, args);
     if (function->joint) join(operation, context, function);
   }
-  settle(call, function, args, operation, 0);
+  settle_apart(*call, function, args, operation);
   return context;
 }
 
@@ -115,7 +115,7 @@ int handle_free_context(HANDLER_PARAMS) {
   if (handle) outdate(handle);
   int result = timed(&call, function, spelling, args);
   if (context && result == 0) {
-    settle(&call, function, args, &operation, 0);
+    settle_apart(call, function, args, &operation);
     trace_always(&call, CODE_FREE, &(struct event){.object = operation.object, .peer = PEER_NONE});
     context_release(context);
   } else if (context) {

@@ -12,7 +12,7 @@ INLINE int handle_plain(HANDLER_PARAMS) {
   if (result == 0 && function->mode != MODE_BLOCKING) {
     struct operation operation = NO_OPERATION;
     operation.actions = ACTION_OPAQUE;
-    settle(&call, function, args, &operation, 0);
+    settle_apart(call, function, args, &operation);
   }
   return leave(&call, result);
 }

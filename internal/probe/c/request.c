@@ -55,8 +55,13 @@ void request_displace(struct thread *thread, struct request *slot, bool by_share
   }
 }
 
+void settle_apart(struct call call, const struct function *function, const word *args,
+                  const struct operation *operation) {
+  settle(&call, function, args, operation, 0);
+}
+
 bool request_take(word handle, struct request *copy) {
-  requests_lock();
+  requests_lock(NULL);
   struct request *slot = request_slot(handle);
   bool found = slot->handle != 0;
   if (found) {
@@ -64,7 +69,7 @@ bool request_take(word handle, struct request *copy) {
     *copy = *slot;
     request_end(slot, false);
   }
-  requests_unlock();
+  requests_unlock(NULL);
   return found;
 }
 
@@ -106,9 +111,9 @@ void request_book_rare_end(struct thread *thread, const struct request *request,
 int handle_cancel(HANDLER_PARAMS) {
   STORE(cancel_seen, true);
   if (LOAD(probe_state) != STATE_OFF && ARG(REQUESTS)) {
-    requests_lock();
+    requests_lock(NULL);
     request_slot(handle_at(POINTER_ARG(REQUESTS), 0))->cancel_asked = true;
-    requests_unlock();
+    requests_unlock(NULL);
   }
   return handle_plain(HANDLER_ARGS);
 }
@@ -116,11 +121,11 @@ int handle_cancel(HANDLER_PARAMS) {
 // Takes out a request that is being freed.
 static bool take_freed(const void *variable, struct request *request) {
   word handle = handle_at(variable, 0);
-  requests_lock();
+  requests_lock(NULL);
   struct request *slot = request_slot(handle);
   bool shared = slot->handle && slot->shared;
   if (shared) *request = sharing_take(slot, holder_of(self.thread, (word)variable));
-  requests_unlock();
+  requests_unlock(NULL);
   return shared || request_take(handle, request);
 }
 

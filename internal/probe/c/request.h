@@ -19,8 +19,8 @@ struct request {
   struct operation operation;
   uint16_t needs[2];  // these belong to the slot, and not to a copy of it
   bool persistent, active, cancel_asked;
-  bool shared;  // older requests have the same handle
-};
+  bool shared;                   // older requests have the same handle
+} __attribute__((aligned(16)));  // which makes its size a power of two
 
 struct requests {
   struct request *slots;
@@ -36,12 +36,15 @@ extern struct requests requests;
 // Set by the first MPI_Cancel. Until then no status needs asking whether it was cancelled.
 extern bool cancel_seen;
 
-INLINE void requests_lock(void) {
-  if (requests.threaded) pthread_mutex_lock(&requests.lock);
+// `call` is null outside any.
+INLINE bool is_threaded(const struct call *call) { return !(call && call->usual) && requests.threaded; }
+
+INLINE void requests_lock(const struct call *call) {
+  if (is_threaded(call)) pthread_mutex_lock(&requests.lock);
 }
 
-INLINE void requests_unlock(void) {
-  if (requests.threaded) pthread_mutex_unlock(&requests.lock);
+INLINE void requests_unlock(const struct call *call) {
+  if (is_threaded(call)) pthread_mutex_unlock(&requests.lock);
 }
 
 // The handle's slot, or the empty one where it would go. Needs the lock.
@@ -78,9 +81,10 @@ INLINE uint16_t request_need(struct thread *thread, struct wish wish) {
 }
 
 // Returns the request's serial number, which is a new one unless it is given.
-INLINE uint64_t request_open(struct thread *thread, word handle, word variable, uint64_t serial, struct origin origin,
+INLINE uint64_t request_open(const struct call *call, word handle, word variable, uint64_t serial,
                              const struct operation *operation, bool persistent, bool active) {
-  requests_lock();
+  struct thread *thread = call->thread;
+  requests_lock(call);
   if (!serial) {
     serial = requests.serial + 1;
     requests.serial = operation->actions & ACTION_RECEIVE ? receive_request(operation, serial) : serial;
@@ -96,7 +100,7 @@ INLINE uint64_t request_open(struct thread *thread, word handle, word variable, 
     slot->handle = handle;
     slot->serial = serial;
     slot->holder = holder_of(thread, variable);
-    slot->origin = origin;
+    slot->origin = call->origin;
     slot->operation = *operation;
     slot->persistent = persistent;
     slot->active = active;
@@ -104,7 +108,7 @@ INLINE uint64_t request_open(struct thread *thread, word handle, word variable, 
     slot->needs[0] = active && has_receive_wish(operation) ? request_need(thread, receive_wish(operation)) : 0;
     slot->needs[1] = active && has_other_wish(operation) ? request_need(thread, other_wish(operation)) : 0;
   }
-  requests_unlock();
+  requests_unlock(call);
   return serial;
 }
 
@@ -128,8 +132,7 @@ INLINE void settle(const struct call *call, const struct function *function, con
   word handle = ARG(NEWREQUEST) ? handle_at(POINTER_ARG(NEWREQUEST), 0) : ARG(FILE);
   if (UNLIKELY(!handle)) return;
   bool persistent = function->mode == MODE_PERSISTENT;
-  uint64_t serial =
-      request_open(thread, handle, ARG(NEWREQUEST), claim, call->origin, operation, persistent, !persistent);
+  uint64_t serial = request_open(call, handle, ARG(NEWREQUEST), claim, operation, persistent, !persistent);
   if (!persistent) {
     book_start(thread, call->origin, operation, serial);
   } else if (operation->actions & ACTION_JOIN) {  // making it is a collective call too
@@ -138,6 +141,10 @@ INLINE void settle(const struct call *call, const struct function *function, con
     book_start(thread, call->origin, &making, 0);
   }
 }
+
+// The same, for calls that are not worth a copy of their own.
+void settle_apart(struct call call, const struct function *function, const word *args,
+                  const struct operation *operation);
 
 // Needs the lock.
 INLINE void request_drop_needs(struct request *slot) {
@@ -179,7 +186,7 @@ INLINE void request_book_end(const struct call *call, const struct request *requ
   const struct operation *operation = &request->operation;
   if (!request->active) return;
   if (has_events(request)) {
-    if (UNLIKELY(!call->origin.record)) tape_moment(thread, thread->position->amount);
+    if (UNLIKELY(!is_recorded(call))) tape_moment(thread, thread->position->amount);
     bool plain = status && !LOAD(cancel_seen);
     if (plain && operation->actions == ACTION_RECEIVE && operation->arrival == ARRIVAL_MESSAGE) {
       book_message(thread, request->origin, operation, request->serial, false, status);

@@ -20,8 +20,8 @@ void book_found(struct call call, const struct function *function, const word *a
                                      .actions = ACTION_RECEIVE | ACTION_CLAIMED};
       count_arrival(thread, event.peer);
     }
-    event.request = request_open(thread, message_key(handle_at(POINTER_ARG(MESSAGE), 0)), 0, 0, call.origin, &operation,
-                                 false, false);
+    event.request =
+        request_open(&call, message_key(handle_at(POINTER_ARG(MESSAGE), 0)), 0, 0, &operation, false, false);
   }
   if (operation.actions && call.origin.record && event.bytes >= 0) tape_rare_event(thread, CODE_PROBE, &event);
 }

@@ -50,7 +50,7 @@ struct call streak_hit(struct thread *thread, const struct function *function) {
   uint64_t delay = settle_untimed(thread, now);
   counter->amount += delay;
   thread->position->amount = now;
-  return (struct call){thread, counter, origin_of(counter, function), now - delay, delay, *thread->errno_at};
+  return (struct call){thread, counter, origin_of(counter, function), now - delay, delay, *thread->errno_at, true};
 }
 
 // With several threads in MPI a poll needs locks, beside which the clock costs little.

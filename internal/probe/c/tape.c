@@ -27,6 +27,13 @@ void tape_begin(int64_t cap) {
 
 bool tape_spend(int64_t bytes) { return __atomic_sub_fetch(&budget, bytes, __ATOMIC_RELAXED) >= 0; }
 
+static void commit_with_folds(struct tape *tape, uint32_t folds) {
+  uintptr_t start = (uintptr_t)tape->tail->bytes;
+  tape->folds = folds;
+  tape->fill_base = ((start + TAIL_BYTES) << 24) - start + ((uint64_t)folds << 48);
+  tape_commit(tape);
+}
+
 static void note_stop(enum stop reason, uint64_t tick) {
   uint64_t never = 0;
   if (!__atomic_compare_exchange_n(&header->stop_tick, &never, tick, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return;
@@ -48,8 +55,7 @@ void tape_stop(struct thread *thread, enum stop reason) {
   int saved_errno = errno;
   uint64_t whole_until = tape->folds ? tape->tail->folds[0].first << tape_shift : thread->position->count;
   note_stop(reason, whole_until ? whole_until : clock_tick());
-  tape->folds = 0;
-  tape_commit(tape);
+  commit_with_folds(tape, 0);
   tape->codes = tape->times = NULL;
   tape->floor = 0;
   errno = saved_errno;
@@ -63,7 +69,7 @@ static void rewind_tail(struct tape *tape, uint64_t sequence) {
   tape->codes = tape->tail->bytes;
   tape->times = tape->tail->bytes + TAIL_BYTES;
   tape->cell = 0;
-  tape_commit(tape);
+  commit_with_folds(tape, tape->folds);
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
   stretch->first = tape->now;
   stretch->request = tape->request;
@@ -152,9 +158,9 @@ void tape_fold(struct thread *thread, const struct record *counter, uint64_t sta
   }
   if (tape->folds == FOLD_LIMIT) tape_close_folds(thread, NULL, 0);
   if (!is_traced(thread)) return;
-  tape->tail->folds[tape->folds++] =
+  tape->tail->folds[tape->folds] =
       (struct fold){record_number(counter), start >> tape_shift, counter->count - 1, counter->amount - ticks};
-  tape_commit(tape);
+  commit_with_folds(tape, tape->folds + 1);
 }
 
 void tape_close_folds(struct thread *thread, const struct record *other, uint64_t ticks) {
@@ -169,6 +175,5 @@ void tape_close_folds(struct thread *thread, const struct record *other, uint64_
     tape->codes = put_up(tape->codes, fold->record);
     tape->codes = put_up(tape->codes, counter->count - fold->calls_before - (counter == other));
   }
-  tape->folds = 0;
-  tape_commit(tape);
+  commit_with_folds(tape, 0);
 }

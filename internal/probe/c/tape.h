@@ -56,10 +56,7 @@ INLINE bool tape_has_room(struct thread *thread) {
 }
 
 INLINE void tape_commit(struct tape *tape) {
-  struct tail *tail = tape->tail;
-  uint64_t codes = tape->codes - tail->bytes;
-  uint64_t times = tail->bytes + TAIL_BYTES - tape->times;
-  STORE(tail->stretch.fill, codes | times << 24 | (uint64_t)tape->folds << 48);
+  STORE(tape->tail->stretch.fill, tape->fill_base + (uintptr_t)tape->codes - ((uintptr_t)tape->times << 24));
 }
 
 INLINE uint8_t *put_up(uint8_t *at, uint64_t value) {

@@ -37,6 +37,7 @@ struct tape {
   uint8_t *codes, *times;  // null if the thread is not being traced
   ptrdiff_t floor;         // when the two are this close, it is time to ask for room
   uint64_t now, request;
+  uint64_t fill_base;  // all of the tail's fill that does not depend on `codes` and `times`
   uint32_t folds;
   uint32_t cell;  // the record of the latest call in this block
   struct tail *tail;

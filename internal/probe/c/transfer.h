@@ -94,14 +94,14 @@ static COLD __attribute__((unused)) void settle_late(struct call call, const str
   if (!context) return;
   struct operation operation = address(call.thread, context, function, args);
   measure(&operation, call.thread, function, args);
-  settle(&call, function, args, &operation, 0);
+  settle_apart(call, function, args, &operation);
   if (function->mode == MODE_BLOCKING) let_go(&operation);
 }
 
-INLINE int handle_transfer(HANDLER_PARAMS) {
+INLINE int handle_transfer(HANDLER_PARAMS, bool usual) {
   enum rule rule = function->rule;
   struct call call;
-  if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
+  if (!enter_as(usual, &call, function, frame, return_address)) return pass_on(function, spelling, args);
   struct thread *thread = call.thread;
   struct status status;
   bool receives = rule == RULE_RECEIVE || rule == RULE_SENDRECV || rule == RULE_FILE_READ;
@@ -109,7 +109,7 @@ INLINE int handle_transfer(HANDLER_PARAMS) {
     status = (struct status){0};  // some libraries leave it untouched when they read nothing
     want_status(&ARG(STATUS), &status);
   }
-  bool early = requests.threaded;  // see handle.h
+  bool early = is_threaded(&call);  // see handle.h
   struct context *context = HAS(MESSAGE) ? NULL : context_argument(thread, function, args);
   if (UNLIKELY(early && !context) && HAS(COMM)) context = context_adopt(thread, HANDLE_ARG(COMM));
   struct operation operation = address(thread, context, function, args);
