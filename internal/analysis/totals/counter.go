@@ -127,8 +127,10 @@ func (c *counter) enter(e *trace.Event) {
 	c.release()
 	state := &c.byRegion[e.Region]
 	state.open++
-	f := frame{entered: e.Time, booked: state.booked, place: c.placeOf(e), region: e.Region, isMPI: c.regions[e.Region].Paradigm == trace.MPI}
-	c.stack = append(c.stack, f)
+	c.stack = append(c.stack, frame{})
+	f := &c.stack[len(c.stack)-1] // filled in place: copying fields that were just stored one by one stalls the processor
+	f.entered, f.booked, f.place, f.region = e.Time, state.booked, c.placeOf(e), e.Region
+	f.isMPI = c.regions[e.Region].Paradigm == trace.MPI
 	if f.isMPI && e.Time < c.within.Until {
 		c.awaited++
 	}
@@ -173,7 +175,9 @@ func (c *counter) pop(at trace.Time, returned bool) {
 		state.booked += spent
 		calls := c.calls(f.place)
 		calls.Time += spent
-		calls.SyncWait += min(spent, c.overlap(f.entered, f.entered+trace.Time(f.wait)))
+		if f.wait > 0 {
+			calls.SyncWait += min(spent, c.overlap(f.entered, f.entered+trace.Time(f.wait)))
+		}
 	}
 }
 

@@ -22,15 +22,15 @@ func (c *counter) countTraffic(e *trace.Event) {
 	}
 	move := func(direction trace.Direction, bytes int64, evenIfEmpty bool) {
 		if bytes > 0 || evenIfEmpty {
-			c.hold(transfer{bytes, c.placeOf(e), trace.NoRank, 1, direction})
+			c.hold(bytes, c.placeOf(e), trace.NoRank, 1, direction)
 		}
 	}
 	switch e.Kind {
 	case trace.Send:
-		c.hold(transfer{e.Bytes, c.placeOf(e), e.Peer, 1, trace.Sent})
+		c.hold(e.Bytes, c.placeOf(e), e.Peer, 1, trace.Sent)
 	case trace.Cancel:
 		if e.Peer != trace.NoRank {
-			c.hold(transfer{e.Bytes, c.placeOf(e), e.Peer, -1, trace.Sent})
+			c.hold(e.Bytes, c.placeOf(e), e.Peer, -1, trace.Sent)
 		}
 	case trace.Receive:
 		move(trace.Received, e.Bytes, true)
@@ -54,15 +54,24 @@ func (c *counter) countTraffic(e *trace.Event) {
 }
 
 // hold keeps a transfer back while its MPI call may yet fail to return.
-func (c *counter) hold(t transfer) {
-	c.held = append(c.held, t)
+func (c *counter) hold(bytes int64, place int32, to trace.Rank, times int8, direction trace.Direction) {
+	c.held = append(c.held, transfer{})
+	t := &c.held[len(c.held)-1]
+	t.bytes, t.place, t.to, t.times, t.direction = bytes, place, to, times, direction
 	if n := len(c.stack); n == 0 || !c.stack[n-1].isMPI {
 		c.release()
 	}
 }
 
 func (c *counter) release() {
-	for _, t := range c.held {
+	if len(c.held) > 0 {
+		c.bookHeld()
+	}
+}
+
+func (c *counter) bookHeld() {
+	for i := range c.held {
+		t := &c.held[i]
 		times := int64(t.times)
 		sum := c.transfers(t.place, t.direction, trace.SizeClass(bits.Len64(uint64(t.bytes))))
 		sum.Count += times

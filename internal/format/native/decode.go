@@ -143,7 +143,7 @@ func joinSevens(word uint64, length uint) uint64 {
 }
 
 func (d *decoder) callee(record uint64) callee {
-	if record >= uint64(len(d.callees)) || d.callees[record] == noCallee {
+	if record >= uint64(len(d.callees)) || d.callees[record].region == trace.NoRegion {
 		d.malformed = true
 		return noCallee
 	}
@@ -161,58 +161,65 @@ func push(batch []trace.Event, kind trace.Kind, at trace.Time, c callee) ([]trac
 
 // leave ends the open call, if there is one.
 func (d *decoder) leave(batch []trace.Event) []trace.Event {
-	if d.open != noCallee {
+	if d.open.region != trace.NoRegion {
 		batch, _ = push(batch, trace.Leave, d.end, d.open)
 		d.open, d.latest = noCallee, d.end
 	}
 	return batch
 }
 
-// fill decodes until the stretch ends or the batch has no room for a record's two events.
+// fill decodes until the stretch ends or the batch has no room for a record's two events. Calls, being most of the
+// work, are decoded in this very loop.
 func (d *decoder) fill(batch []trace.Event) []trace.Event {
-	for len(batch)+2 <= cap(batch) && !d.done() {
-		code := d.codes[d.at]
+	for codes := d.codes; len(batch)+2 <= cap(batch) && uint(d.at) < uint(len(codes)) && !d.malformed; {
+		code := codes[d.at]
 		d.at++
 		switch {
-		case code >= codeCall:
-			batch = d.call(batch, int(code-codeCall))
-		case meanings[code%codeChanged].kind != 0:
-			batch = d.event(batch, code)
-		case code == codeLongCall && d.at < len(d.codes):
+		case code >= codeCall && d.at < len(codes):
+			d.cell = int(code-codeCall)<<8 | int(codes[d.at])
 			d.at++
-			batch = d.call(batch, int(d.codes[d.at-1]))
-		case code == codeMoment:
-			batch = d.leave(batch)
-			d.now += d.nextTime()
-			d.latest = d.time(d.now)
-			d.end = d.latest
-		case code == codePolls || code == codeLastPolls:
-			batch = d.polls(d.leave(batch), code == codeLastPolls)
+		case code < codeCall && meanings[code%codeChanged].kind != 0:
+			batch = d.event(batch, code)
+			continue
+		case code == codeLongCall && d.at+1 < len(codes):
+			d.cell = int(codes[d.at])<<8 | int(codes[d.at+1])
+			d.at += 2
 		default:
-			d.malformed = true
+			batch = d.other(d.leave(batch), code)
+			continue
 		}
+
+		var gap, duration uint64
+		if n := len(d.times); n >= 2 && d.times[n-1]|d.times[n-2] < 0x80 {
+			gap, duration, d.times = uint64(d.times[n-1]), uint64(d.times[n-2]), d.times[:n-2]
+		} else {
+			gap, duration = d.nextTimes()
+		}
+		c := d.callee(uint64(d.cell))
+		if d.malformed {
+			break
+		}
+		batch = d.leave(batch)
+		start := d.now + gap
+		d.now, d.latest = start+duration, d.time(start)
+		d.open, d.end = c, d.time(d.now)
+		batch, _ = push(batch, trace.Enter, d.latest, c)
 	}
 	return batch
 }
 
-func (d *decoder) call(batch []trace.Event, high int) []trace.Event {
-	if d.at == len(d.codes) {
+// other decodes a record that is neither a call nor an event of one.
+func (d *decoder) other(batch []trace.Event, code byte) []trace.Event {
+	switch code {
+	case codeMoment:
+		d.now += d.nextTime()
+		d.latest = d.time(d.now)
+		d.end = d.latest
+	case codePolls, codeLastPolls:
+		return d.polls(batch, code == codeLastPolls)
+	default:
 		d.malformed = true
-		return batch
 	}
-	d.cell = high<<8 | int(d.codes[d.at])
-	d.at++
-	gap, duration := d.nextTimes()
-	start := d.now + gap
-	d.now = start + duration
-	c := d.callee(uint64(d.cell))
-	if d.malformed {
-		return batch
-	}
-	batch = d.leave(batch)
-	d.latest = d.time(start)
-	d.open, d.end = c, d.time(d.now)
-	batch, _ = push(batch, trace.Enter, d.latest, c)
 	return batch
 }
 
@@ -248,11 +255,13 @@ func (d *decoder) event(batch []trace.Event, code byte) []trace.Event {
 	if d.malformed = d.malformed || int64(cell[5]) < 0; d.malformed {
 		return batch
 	}
-	meaning := meanings[code]
+	meaning := &meanings[code]
 	if meaning.atEnd {
 		d.latest = d.end
 	}
-	batch, e := push(batch, meaning.kind, d.latest, c)
+	batch = batch[:len(batch)+1]
+	e := &batch[len(batch)-1]
+	e.Time, e.Region, e.Site, e.Kind, e.Request, e.Received, e.Number = d.latest, c.region, c.site, meaning.kind, 0, 0, 0
 	if cell[0] != 0 {
 		request := d.request + uint64(int64(cell[0])>>1)
 		e.Request, d.request = trace.RequestID(request), max(d.request, request)
