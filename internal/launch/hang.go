@@ -68,7 +68,7 @@ func (k *keeper) watchProgress() (kill bool) {
 			return false
 		}
 		overslept := time.Since(asleep) > interval+max(interval, time.Second)
-		stamps := k.stamps()
+		stamps, partial := k.stamps()
 		passed := interval
 		if overslept || len(resumed) > 0 || k.ranksAreStopped() {
 			s.restart()
@@ -80,22 +80,25 @@ func (k *keeper) watchProgress() (kill bool) {
 		fresh, all := s.update(stamps, passed, k.HangAfter)
 		for _, launch := range fresh {
 			k.diagnose(launch)
+			if partial && k.KillOnHang {
+				k.Say("the job is left running despite --kill-on-hang, because the ranks that have no recording may be making progress.")
+			}
 		}
 		// A launch that stands still may be waiting for another, as a parent does for the job that it spawned.
-		if all && k.KillOnHang {
+		if all && k.KillOnHang && !partial {
 			return true
 		}
 	}
 }
 
-func (k *keeper) stamps() map[string]uint64 {
-	stamps := map[string]uint64{}
+func (k *keeper) stamps() (stamps map[string]uint64, partial bool) {
+	stamps = map[string]uint64{}
 	for _, launch := range native.Launches(k.folder) {
-		if stamp, running := native.Progress(launch); running {
-			stamps[launch] = stamp
+		if pulse := native.Progress(launch); pulse.Running {
+			stamps[launch], partial = pulse.Stamp, partial || pulse.Partial
 		}
 	}
-	return stamps
+	return stamps, partial
 }
 
 // ranksAreStopped sees a suspension that has passed us by. One stopped rank among running ones is a hang.

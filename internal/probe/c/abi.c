@@ -63,5 +63,6 @@ bool abi_detect(void) {
   // MPICH 4.0 and 5.0 leave the status of an earlier request there, behind either interface.
   mpi.isendrecv_fills_status = strstr(version, "Open MPI") != NULL;
   return resolve(&abi.comm_world) && resolve(&abi.comm_null) && resolve(&abi.type_null) && resolve(&abi.byte) &&
-         resolve(&abi.no_op) && resolve(&abi.comm_self) && resolve(&abi.group_null) && resolve(&abi.info_null);
+         resolve(&abi.no_op) && resolve(&abi.comm_self) && resolve(&abi.group_null) && resolve(&abi.info_null) &&
+         resolve(&abi.request_null) && resolve(&abi.message_no_proc);
 }

@@ -20,7 +20,8 @@ struct abi {
   int proc_null, root, cart, graph, thread_multiple, err_in_status;
   int err_arg;  // the last of the classes that blame an argument
   int any_source, any_tag, err_truncate, lock_exclusive, comm_type_shared;
-  struct predefined comm_world, comm_self, comm_null, group_null, info_null, type_null, byte, no_op;
+  struct predefined comm_world, comm_self, comm_null, group_null, info_null, request_null, message_no_proc, type_null,
+      byte, no_op;
 };
 
 static const struct abi abi_constants[] = {
@@ -48,6 +49,8 @@ static const struct abi abi_constants[] = {
                          .group_null = {.symbol = "ompi_mpi_group_null"},
                          .info_null = {.symbol = "ompi_mpi_info_null"},
                          .comm_null = {.symbol = "ompi_mpi_comm_null"},
+                         .request_null = {.symbol = "ompi_request_null"},
+                         .message_no_proc = {.symbol = "ompi_message_no_proc"},
                          .type_null = {.symbol = "ompi_mpi_datatype_null"},
                          .byte = {.symbol = "ompi_mpi_byte"},
                          .no_op = {.symbol = "ompi_mpi_op_no_op"}},
@@ -75,6 +78,8 @@ static const struct abi abi_constants[] = {
                       .group_null = {.value = 0x08000000},
                       .info_null = {.value = 0x1c000000},
                       .comm_null = {.value = 0x04000000},
+                      .request_null = {.value = 0x2c000000},
+                      .message_no_proc = {.value = 0x6c000000},
                       .type_null = {.value = 0x0c000000},
                       .byte = {.value = 0x4c00010d},
                       .no_op = {.value = 0x5800000e}},
@@ -102,6 +107,8 @@ static const struct abi abi_constants[] = {
                          .group_null = {.value = 0x108},
                          .info_null = {.value = 0x130},
                          .comm_null = {.value = 0x100},
+                         .request_null = {.value = 0x180},
+                         .message_no_proc = {.value = 0x129},
                          .type_null = {.value = 0x200},
                          .byte = {.value = 0x247},
                          .no_op = {.value = 0x3d}},

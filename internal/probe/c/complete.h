@@ -97,24 +97,30 @@ static __attribute__((noinline)) void finish_sharer(struct call call, struct req
   trace_end(call.thread, status ? CODE_COMPLETE : CODE_ABANDON, taken.serial, taken.origin.record);
 }
 
-// The request that a copy stands for. Where a handle may be shared, that is for the slot to say.
-INLINE const struct request *copied_request(const struct request *copy, const struct request *slot, bool traced) {
-  if (!traced || !copy->handle || !may_share(&copy->operation, copy->persistent)) return copy;
-  return slot->handle && may_share(&slot->operation, slot->persistent) ? slot : copy;
+// Whether a copy is of the caller's own request, and not of a later one that shared its handle.
+INLINE bool is_own(const struct request *copy, const struct request *slot, uint64_t holder) {
+  if (!copy->handle || !copy->shared || copy->holder == holder) return true;
+  return !slot->handle || (!slot->shared && slot->serial > copy->serial);  // the handle has gone on to others
 }
 
 // Ends request `i` of a batch. One that was only inspected lives on.
 INLINE void finish(const struct batch *batch, const struct call *call, int i, const void *status, bool inspected) {
   if (i < 0 || i >= batch->length) return;
   requests_lock(call);
+  word variable = (word)batch->variables + (word)i * abi.handle_size;
   struct request *slot = request_slot(batch->handles[i]);
-  const struct request *request =
-      batch->copies ? copied_request(&batch->copies[i], slot, is_traced(call->thread)) : slot;
-  if (request == slot && slot->handle && slot->shared) {
-    if (!inspected) finish_sharer(*call, slot, (word)batch->variables + (word)i * abi.handle_size, status);
-  } else if (request->handle) {
+  bool copied = batch->copies && is_own(&batch->copies[i], slot, holder_of(call->thread, variable));
+  const struct request *request = copied ? &batch->copies[i] : slot;
+  bool shared = slot->handle && slot->shared;
+  if (shared && !copied) {
+    if (!inspected) finish_sharer(*call, slot, variable, status);
+  } else if (request->handle && !(shared && inspected)) {
     request_book_end(call, request, status);
-    if (slot->handle && slot->serial == request->serial) request_end(slot, inspected || slot->persistent);
+    if (shared) {
+      sharing_remove(slot, request->serial);
+    } else if (slot->handle && slot->serial == request->serial) {
+      request_end(slot, inspected || slot->persistent);
+    }
   }
   requests_unlock(call);
 }
@@ -146,8 +152,20 @@ INLINE word *statuses_argument(const struct function *function, word *args) {
   return HAS(STATUS) ? &ARG(STATUS) : &ARG(STATUSES);
 }
 
-INLINE bool found_nothing(const struct function *function, const word *args, int result) {
-  return result == 0 && !*(const int *)(HAS(FLAG) ? ARG(FLAG) : ARG(OUTCOUNT));
+// A test of requests that are all null or inactive succeeds, and yet has found nothing.
+static __attribute__((noinline, unused)) bool is_idle(struct batch batch) {
+  bool idle = true;
+  requests_lock(NULL);
+  for (int i = 0; idle && i < batch.length; i++) {
+    const struct request *request = batch.copies ? &batch.copies[i] : request_slot(batch.handles[i]);
+    idle = batch.handles[i] == abi.request_null.value || (request->handle && request->persistent && !request->active);
+  }
+  requests_unlock(NULL);
+  return idle;
+}
+
+INLINE bool found_nothing(const struct batch *batch, const struct function *function, const word *args, int result) {
+  return result == 0 && (!*(const int *)(HAS(FLAG) ? ARG(FLAG) : ARG(OUTCOUNT)) || is_idle(*batch));
 }
 
 // Ends the requests that a call has completed.
@@ -172,7 +190,7 @@ INLINE int handle_complete(HANDLER_PARAMS, bool usual) {
   struct batch batch = save(&few, &call, function, args);
   if (LIKELY(batch.length)) want_status(statuses_argument(function, args), batch.statuses);
   int result = timed(&call, function, spelling, args);
-  bool empty = function->polls && found_nothing(function, args, result);
+  bool empty = function->polls && found_nothing(&batch, function, args, result);
   if (function->polls) poll_ended(call, empty);
   if (!empty) conclude(&batch, &call, function, args, result);
   give_back(&batch, call.thread);
@@ -180,6 +198,7 @@ INLINE int handle_complete(HANDLER_PARAMS, bool usual) {
 }
 
 static COLD void conclude_untimed(struct batch batch, const struct function *function, word *args, int result) {
+  if (HAS(REQUESTS) && found_nothing(&batch, function, args, result)) return;
   struct call call = streak_hit(self.thread, function);
   poll_ended(call, false);
   if (HAS(REQUESTS)) {

@@ -56,18 +56,18 @@ struct context *context_search(struct fact *fact, word handle) {
   return context;
 }
 
-// How many contexts have had this key before. Needs the lock.
-static uint64_t count_likes(uint64_t key) {
-  static struct like {
-    struct like *next;
-    uint64_t key, count;
-  } * likes[BUCKETS];
-  struct like **link = &likes[key % BUCKETS];
-  while (*link && (*link)->key != key) link = &(*link)->next;
-  if (!*link) *link = calloc(1, sizeof **link);
-  if (!*link) return 0;
-  (*link)->key = key;
-  return (*link)->count++;
+// How many contexts have had this key before, or -1 if there are too many keys to tell. Needs the lock.
+static int64_t count_likes(uint64_t key) {
+  enum { SLOTS = 131072 };
+  static uint64_t keys[SLOTS];
+  static uint32_t counts[SLOTS];
+  static uint32_t used;
+  uint32_t slot = key % SLOTS;
+  while (counts[slot] && keys[slot] != key) slot = (slot + 1) % SLOTS;
+  if (!counts[slot] && used == SLOTS / 2) return -1;
+  used += !counts[slot];
+  keys[slot] = key;
+  return counts[slot]++;
 }
 
 struct side {
@@ -119,8 +119,10 @@ static struct context *create(struct thread *thread, struct context made, struct
   }
 
   pthread_mutex_lock(&lock);
+  int64_t likes = birth.numbered ? 0 : count_likes(key);
+  if (likes < 0) made.marks |= MARK_GUESSED;
   // The top bit keeps it apart from every handle, with which it shares the cache of facts.
-  made.identity = (birth.numbered ? key : mix(~key, count_likes(key))) | 1ULL << 63;
+  made.identity = (birth.numbered ? key : mix(~key, likes < 0 ? 0 : likes)) | 1ULL << 63;
   struct context *context = unused ? unused : calloc(1, sizeof *context);
   if (context) {
     unused = context->next;
@@ -183,6 +185,7 @@ static word group_of(struct context *context) {
   word kept = LOAD(context->group);
   if (kept) return kept;
   word group = 0;
+  context->endings = world_endings();
   if (context->op == OP_NEW_WINDOW) {
     mpi.Win_get_group(context->handle, &group);
   } else {
@@ -217,7 +220,8 @@ static void unlist_later(uint16_t number) {
 
 void context_release(struct context *context) {
   if (__atomic_sub_fetch(&context->users, 1, __ATOMIC_ACQ_REL) > 0) return;
-  if (context->group) mpi.Group_free(&context->group);
+  // If the program has left it to a session's end to free the context, the handle may now be another group's.
+  if (context->group && context->endings == world_endings()) mpi.Group_free(&context->group);
   pthread_mutex_lock(&lock);
   for (int i = 0; i < LOCK_LIMIT; i++) pool_give_back(&pool, context->locks[i]);
   if (context->record != &context->unlisted) unlist_later(record_number(context->record));

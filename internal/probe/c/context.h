@@ -28,7 +28,8 @@ struct context {
   uint8_t op;
   bool like_world;  // it numbers its ranks as MPI_COMM_WORLD does
   word handle;
-  word group;  // of the partners, or 0 until it is needed
+  word group;        // of the partners, or 0 until it is needed
+  uint32_t endings;  // world_endings() when it got that
   uint32_t users;
   struct context *next;
   struct record unlisted;

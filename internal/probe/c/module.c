@@ -1,13 +1,13 @@
 #include "module.h"
 
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "bindings.h"
+#include "lock.h"
 #include "object.h"
 #include "store.h"
 #include "text.h"
@@ -20,7 +20,7 @@ struct module {
   struct bindings bindings;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER;
 static struct module *modules;
 
 // A library that is unloaded may leave its addresses to another, so the loader is asked each time.
@@ -86,22 +86,22 @@ struct place module_place(word address) {
   struct dl_phdr_info object;
   struct place place = {0};
   if (!object_find(address - 1, &object)) return place;
-  pthread_mutex_lock(&lock);
+  if (!lock_take(&lock)) return place;
   struct module *module = module_for(&object);
   if (module) {
     if (!module->number) describe(module, &object, address - 1);
     place = (struct place){module->number, address - module->base};
   }
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
   return place;
 }
 
 bool module_is_binding(word return_address) {
   struct dl_phdr_info object;
   if (!object_find(return_address - 1, &object)) return false;
-  pthread_mutex_lock(&lock);
+  if (!lock_take(&lock)) return false;
   const struct module *module = module_for(&object);
   bool found = module && bindings_contain(&module->bindings, return_address - 1 - module->base);
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
   return found;
 }

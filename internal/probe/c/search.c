@@ -8,20 +8,18 @@ void book_found(struct call call, const struct function *function, const word *a
   struct operation operation = NO_OPERATION;
   operation.object = context->identity;
   address_receive(&operation, thread, context, INT_ARG(SOURCE), INT_ARG(RECVTAG));
-  struct event event = {0};
-  if (operation.actions) event = message_event(thread, &operation, POINTER_ARG(STATUS));
+  if (!operation.actions) return;
+  struct event event = message_event(thread, &operation, POINTER_ARG(STATUS));
   let_go(&operation);
   if (HAS(MESSAGE) && ARG(MESSAGE)) {
-    if (operation.actions) {
-      operation = (struct operation){.object = event.object,
-                                     .peer = PEER_NONE,
-                                     .source = event.peer,
-                                     .source_tag = event.tag,
-                                     .actions = ACTION_RECEIVE | ACTION_CLAIMED};
-      count_arrival(thread, event.peer);
-    }
+    operation = (struct operation){.object = event.object,
+                                   .peer = PEER_NONE,
+                                   .source = event.peer,
+                                   .source_tag = event.tag,
+                                   .actions = ACTION_RECEIVE | ACTION_CLAIMED};
+    count_arrival(thread, event.peer);
     event.request =
         request_open(&call, message_key(handle_at(POINTER_ARG(MESSAGE), 0)), 0, 0, &operation, false, false);
   }
-  if (operation.actions && call.origin.record && event.bytes >= 0) tape_rare_event(thread, CODE_PROBE, &event);
+  if (call.origin.record && event.bytes >= 0) tape_rare_event(thread, CODE_PROBE, &event);
 }

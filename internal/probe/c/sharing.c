@@ -9,7 +9,7 @@ enum { QUEUES = 8, QUEUE_LENGTH = 131072 };
 enum { REACH = 32 };
 
 struct entry {
-  uint64_t name;  // serial number << 16 | origin; 0 for a request with no events
+  uint64_t name;  // serial number << 16 | origin, which is 0 for a request with no events
   uint64_t holder;
 };
 
@@ -32,7 +32,7 @@ static struct entry *at(const struct queue *queue, uint32_t i) {
 
 static void append(struct queue *queue, const struct request *request) {
   *at(queue, queue->length++) =
-      (struct entry){has_events(request) ? request->serial << 16 | request->origin.record : 0, request->holder};
+      (struct entry){request->serial << 16 | (has_events(request) ? request->origin.record : 0), request->holder};
 }
 
 void sharing_push(struct request *slot) {
@@ -80,14 +80,45 @@ static void restore(struct request *request, struct entry entry) {
   request->operation = (struct operation){.actions = ACTION_ACCESS};  // which has a plain end
 }
 
+// Moves the newest of the queue into the slot.
+static void refill(struct request *slot, struct queue *queue) {
+  restore(slot, take_out(queue, queue->length - 1));
+  if (queue->length == 0) sharing_clear(slot);
+}
+
 struct request sharing_take(struct request *slot, uint64_t holder) {
   struct queue *queue = queue_of(slot->handle);
   struct request taken = {.active = true};
   append(queue, slot);
-  restore(&taken, take_out(queue, search(queue, holder)));
-  restore(slot, take_out(queue, queue->length - 1));
-  if (queue->length == 0) sharing_clear(slot);
+  uint32_t place = search(queue, holder);
+  bool is_newest = place == queue->length - 1;
+  restore(&taken, take_out(queue, place));
+  if (is_newest) {
+    refill(slot, queue);
+  } else if (--queue->length == 0) {  // the slot keeps its own
+    sharing_clear(slot);
+  }
   return taken;
+}
+
+// Serial numbers rise along the queue.
+void sharing_remove(struct request *slot, uint64_t serial) {
+  struct queue *queue = queue_of(slot->handle);
+  if (slot->serial == serial) {
+    refill(slot, queue);
+    return;
+  }
+  uint32_t low = 0;
+  for (uint32_t high = queue->length; low < high;) {
+    uint32_t middle = (low + high) / 2;
+    if (at(queue, middle)->name >> 16 < serial) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  if (low < queue->length && at(queue, low)->name >> 16 == serial) take_out(queue, low);
+  if (queue->length == 0) sharing_clear(slot);
 }
 
 void sharing_clear(struct request *slot) {

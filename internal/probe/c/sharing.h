@@ -17,6 +17,9 @@ void sharing_push(struct request *slot);
 // Takes one of the requests of a shared slot, which keeps the rest. It has only what its last event needs.
 struct request sharing_take(struct request *slot, uint64_t holder);
 
+// Takes a request out of a shared slot, if it is there.
+void sharing_remove(struct request *slot, uint64_t serial);
+
 void sharing_clear(struct request *slot);
 
 #pragma GCC visibility pop

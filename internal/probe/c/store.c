@@ -1,7 +1,6 @@
 #include "store.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,6 +10,7 @@
 #include "file.h"
 #include "folder.h"
 #include "keeper.h"
+#include "lock.h"
 #include "text.h"
 
 enum { RESERVE_STEP = 65536 };
@@ -21,7 +21,7 @@ struct record *records;
 double store_ticks_per_ns;
 uint64_t store_next_checkpoint;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER;
 static bool has_file, is_mapped;
 static size_t reserved;
 static int64_t heartbeat_ns;
@@ -98,7 +98,7 @@ static size_t used_size(uint32_t record_count) { return HEADER_SIZE + record_cou
 uint32_t store_take_chunk(void) {
   static bool exhausted;
   if (LOAD(exhausted)) return 0;
-  pthread_mutex_lock(&lock);
+  if (!lock_take(&lock)) return 0;
   uint32_t first = header->records;
   if (first == RECORD_LIMIT) {
     warn_once("rank %d has too many threads to count them all; its profile will have gaps.", header->rank);
@@ -113,7 +113,7 @@ uint32_t store_take_chunk(void) {
     store_set_flag(FLAG_LOST, true);
     STORE(exhausted, true);
   }
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
   return first;
 }
 
@@ -127,7 +127,7 @@ static bool append(enum block_kind kind, struct iovec *parts, int count, bool fo
   for (int i = 1; i < count; i++) block.checksum = checksum(block.checksum, parts[i].iov_base, parts[i].iov_len);
   parts[0] = (struct iovec){&block, sizeof block};
 
-  pthread_mutex_lock(&lock);
+  if (!lock_take(&lock)) return false;
   off_t start = (off_t)header->file_end;
   off_t end = start + (off_t)sizeof block + block.length;
   bool written = (!for_trace || file_has_room_for(end, header->ranks)) && file_write_parts(parts, count, start);
@@ -136,7 +136,7 @@ static bool append(enum block_kind kind, struct iovec *parts, int count, bool fo
   } else {
     file_cut(start);
   }
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
   return written;
 }
 
@@ -171,10 +171,9 @@ static struct tail *place_tail(struct placed_tail *placed) {
 }
 
 struct tail *store_add_tail(void) {
-  struct placed_tail *placed = has_file ? calloc(1, sizeof *placed) : NULL;
-  if (!placed) return NULL;
-  pthread_mutex_lock(&lock);
-  struct tail *tail = place_tail(placed);
+  if (!has_file || !lock_take(&lock)) return NULL;
+  struct placed_tail *placed = calloc(1, sizeof *placed);
+  struct tail *tail = placed ? place_tail(placed) : NULL;
   if (tail) {
     placed->tail = tail;
     placed->next = tails;
@@ -182,7 +181,7 @@ struct tail *store_add_tail(void) {
   } else {
     free(placed);
   }
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
   return tail;
 }
 
@@ -220,24 +219,24 @@ static void flush(void) {
 }
 
 void store_flush(void) {
-  pthread_mutex_lock(&lock);
+  if (!lock_take(&lock)) return;
   flush();
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
 }
 
 void store_close(void) {
-  pthread_mutex_lock(&lock);
+  if (!lock_take(&lock)) return;
   flush();
   // What is mapped is then the old file, and as good as private memory.
   if (has_file && file_bring_home((off_t)used_size(header->records), REGION_SIZE, (off_t)header->file_end))
     is_mapped = false;
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
 }
 
 void store_checkpoint(uint64_t progress) {
   static uint64_t shown_progress;
   static int64_t next_heartbeat;
-  if (pthread_mutex_trylock(&lock) != 0) return;
+  if (!lock_try(&lock)) return;
   struct checkpoint now = clock_checkpoint();
   header->checkpoints[!header->latest] = now;
   STORE(header->latest, !header->latest);
@@ -249,5 +248,5 @@ void store_checkpoint(uint64_t progress) {
     shown_progress = progress;
     next_heartbeat = now.monotonic_ns + heartbeat_ns;
   }
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
 }

@@ -30,6 +30,7 @@ INLINE struct operation address(struct thread *thread, struct context *context, 
 // The message that MPI_Mrecv or MPI_Imrecv is to get. Returns the serial number that its probe gave it.
 static __attribute__((noinline, unused)) uint64_t take_claim(struct operation *operation, const void *message) {
   struct request claim;
+  if (message && handle_at(message, 0) == abi.message_no_proc.value) return 0;
   if (!message || !request_take(message_key(handle_at(message, 0)), &claim)) {
     operation->actions = ACTION_RECEIVE | ACTION_CLAIMED;  // a probe in a callback took it
     operation->source_tag = TAG_ANY;

@@ -15,6 +15,7 @@ struct member {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct member *members;
+static uint32_t endings;
 
 void world_join(word session) {
   struct member *member = calloc(1, sizeof *member);
@@ -34,6 +35,7 @@ void world_join(word session) {
 
 void world_leave(word session) {
   pthread_mutex_lock(&lock);
+  STORE(endings, endings + 1);
   struct member **link = &members;
   while (*link && (*link)->session != session) link = &(*link)->next;
   struct member *member = *link;
@@ -44,6 +46,8 @@ void world_leave(word session) {
   }
   pthread_mutex_unlock(&lock);
 }
+
+uint32_t world_endings(void) { return LOAD(endings); }
 
 bool world_is_open(void) { return LOAD(members) != NULL; }
 

@@ -11,6 +11,9 @@ enum { WORLD_MODEL = 0 };
 void world_join(word session);
 void world_leave(word session);
 
+// How many sessions have ended, and taken their groups with them.
+uint32_t world_endings(void);
+
 // Whether MPI_Init or a session has yet to be finalised.
 bool world_is_open(void);
 

@@ -52,6 +52,8 @@ int main(void) {
   CHECK(abi->comm_type_shared, MPI_COMM_TYPE_SHARED);
   CHECK(handle(abi->comm_self), MPI_COMM_SELF);
   CHECK(handle(abi->group_null), MPI_GROUP_NULL);
+  CHECK(handle(abi->request_null), MPI_REQUEST_NULL);
+  CHECK(handle(abi->message_no_proc), MPI_MESSAGE_NO_PROC);
   CHECK(handle(abi->info_null), MPI_INFO_NULL);
   CHECK(handle(abi->comm_world), MPI_COMM_WORLD);
   CHECK(handle(abi->comm_null), MPI_COMM_NULL);
