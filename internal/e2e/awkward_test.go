@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,23 @@ func TestAwkwardPrograms(t *testing.T) {
 			t.Error(result)
 		}
 	})
+}
+
+func TestTraceTellsWhatUnreturnedCallsWereDoing(t *testing.T) {
+	m := anyMPI(t)
+	program := m.Compile(t, hangsSource, "-pthread")
+	for way, want := range map[string][]string{
+		"tag":      {"post region=MPI_Recv", "object=world peer=1 tag=6", "flags=unreturned"},
+		"sends":    {"send region=MPI_Send", "object=world peer=1 tag=0 flags=unreturned"},
+		"mismatch": {"collective region=MPI_Barrier", "object=world number=1 size=2 flags=unreturned"},
+	} {
+		dir := filepath.Join(t.TempDir(), "run")
+		runCommand(m, dir, m.Launcher(2, program, way), append([]string{"--trace"}, killOnHang...)...).Run(t)
+		lines := slices.Collect(strings.Lines(rankscope("dump", dir, "--ranks", "0").Run(t).MustSucceed(t).Stdout))
+		if last := lines[len(lines)-1]; slices.ContainsFunc(want, func(part string) bool { return !strings.Contains(last, part) }) {
+			t.Errorf("%s: the last event is %q, want %q", way, last, want)
+		}
+	}
 }
 
 func TestSessionsThatLeaveTheirCommunicators(t *testing.T) {

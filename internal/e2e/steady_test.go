@@ -242,7 +242,7 @@ func followThread(regions []trace.Region, events iter.Seq[[]trace.Event], thread
 				fits, s.rest = want == scriptStep{function: function}, s.rest[1:]
 			case trace.Send, trace.Receive:
 				seen.messages++
-				fits = int(e.Tag) == s.round%10007*2+thread && int(e.Bytes) == 4*(1+s.round%13)
+				fits = int(e.Tag) == s.round%10007*2+thread && (int(e.Bytes) == 4*(1+s.round%13) || e.Flags&trace.Unreturned != 0)
 			}
 			if !fits {
 				return seen, fmt.Errorf("in round %d, want %s with %d polls, have %s: %+v",

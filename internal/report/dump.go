@@ -38,6 +38,7 @@ var (
 		{trace.AnySourceAsked, "any_source"}, {trace.AnyTagAsked, "any_tag"},
 		{trace.Failed, "failed"}, {trace.Assumed, "assumed"},
 		{trace.Inter, "inter"}, {trace.SecondGroup, "second_group"}, {trace.Guessed, "guessed"},
+		{trace.Unreturned, "unreturned"},
 	}
 )
 
@@ -136,14 +137,14 @@ func (d *dumper) particulars(e *trace.Event) {
 		} else {
 			d.number(" tag=", int64(e.Tag))
 		}
-		d.numberIf(e.Kind != trace.Post || e.Flags&trace.Assumed != 0, " bytes=", e.Bytes)
+		d.numberIf(e.Kind != trace.Post && e.Flags&trace.Unreturned == 0 || e.Flags&trace.Assumed != 0, " bytes=", e.Bytes)
 	case trace.Collective:
 		d.number(" number=", e.Number)
 		d.numberIf(e.Tag != 0, " start=", int64(e.Tag))
 		d.number(" size=", int64(e.Size))
 		d.rank(" root=", e.Peer, "any")
-		d.number(" sent=", e.Bytes)
-		d.number(" received=", e.Received)
+		d.numberIf(e.Flags&trace.Unreturned == 0, " sent=", e.Bytes)
+		d.numberIf(e.Flags&trace.Unreturned == 0, " received=", e.Received)
 	case trace.Create:
 		d.object(" parent=", e.Parent())
 		d.number(" member=", int64(e.Tag))

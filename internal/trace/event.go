@@ -155,6 +155,9 @@ const (
 	SecondGroup
 	// Guessed says that nobody saw Object being created, so it was identified by its members alone.
 	Guessed
+	// Unreturned is a Send, Post or Collective of a call that never returned. Its sizes are unknown, and the message
+	// may or may not have passed. It takes part in matching, but not in totals.
+	Unreturned
 )
 
 // Event is something that a thread did. It holds no pointer, so batches cost the garbage collector nothing.

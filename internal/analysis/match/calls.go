@@ -170,6 +170,7 @@ func (r *resolver) cutOff(last *trace.Position) {
 			if stageOf(e.Kind) == ending {
 				leave, received = e.Time, received || e.Kind == trace.Receive
 			}
+			received = received || e.Kind == trace.Post // which holds its place
 		}
 		if r.role(f.call.Region) == blockingReceive && !received {
 			r.own.noteHole(holeOfCall(f, last))

@@ -93,7 +93,7 @@ func (j *joiner) unmatchable(r *record) (Cause, bool) {
 
 // sizesDiffer shows up a wrong pair, such as come from threads that race on one channel.
 func sizesDiffer(s, r *record) bool {
-	return s.Bytes != r.Bytes && r.Seen&Completed != 0 && (s.Flags|r.Flags)&(trace.Assumed|trace.Failed) == 0
+	return s.Bytes != r.Bytes && r.Seen&Completed != 0 && (s.Flags|r.Flags)&(trace.Assumed|trace.Failed|trace.Unreturned) == 0
 }
 
 // leaveUnmatched takes the rest of one side of a channel. What lies past its own rank's horizon has that for its cause.

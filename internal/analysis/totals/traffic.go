@@ -17,7 +17,7 @@ type transfer struct {
 
 // countTraffic knows which events move payload. An empty message or read counts, and any other empty transfer does not.
 func (c *counter) countTraffic(e *trace.Event) {
-	if e.Flags&trace.Failed != 0 {
+	if e.Flags&(trace.Failed|trace.Unreturned) != 0 {
 		return
 	}
 	move := func(direction trace.Direction, bytes int64, evenIfEmpty bool) {

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,17 +26,25 @@ type survey struct {
 	functions map[string]bool // that have been called
 	callable  []string        // those that a running rank may yet call
 	sites     map[string]rawSite
-	clocks    clocks
+	jobs      map[string]*jobSurvey
 	objects   map[trace.ObjectID]string
 	traced    bool
 	unsettled bool // some file may yet change, or could not be read
 	failure   error
 }
 
+// jobSurvey is about the files of one job. There are several only if somebody has mixed folders up.
+type jobSurvey struct {
+	id        string
+	files     int
+	firstRank int32
+	clocks    clocks
+}
+
 // surveyRanks reads every rank's file, and seals those that will change no more.
 func surveyRanks(dir string, ranks []trace.Rank) *survey {
 	s := &survey{sizes: map[int]int{}, functions: map[string]bool{}, sites: map[string]rawSite{},
-		clocks: clocks{}, objects: map[trace.ObjectID]string{}}
+		jobs: map[string]*jobSurvey{}, objects: map[trace.ObjectID]string{}}
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, rank := range ranks {
@@ -77,7 +86,13 @@ func (s *survey) add(f *rankFile, settled bool) {
 	if !settled {
 		s.callable = f.functions
 	}
-	s.clocks.add(f.clock())
+	id := f.process.get("job")
+	if s.jobs[id] == nil {
+		s.jobs[id] = &jobSurvey{id: id, firstRank: f.Rank, clocks: clocks{}}
+	}
+	job := s.jobs[id]
+	job.files, job.firstRank = job.files+1, min(job.firstRank, f.Rank)
+	job.clocks.add(f.clock())
 	s.traced = s.traced || f.Flags&flagTraced != 0
 	for _, name := range f.names {
 		if object, err := strconv.ParseUint(name.get("object"), 10, 64); err == nil {
@@ -101,8 +116,11 @@ func finish(dir string, ranks []trace.Rank, known names) (names, []string, error
 	if len(s.sizes) == 0 {
 		return names{}, nil, fmt.Errorf("no rank's file can be read: %w", s.failure)
 	}
+	job := slices.MaxFunc(slices.Collect(maps.Values(s.jobs)), func(a, b *jobSurvey) int {
+		return cmp.Or(a.files-b.files, int(b.firstRank-a.firstRank))
+	})
 	current := names{Format: Version, Functions: slices.Sorted(maps.Keys(s.functions)), Sites: known.Sites,
-		callable: s.callable, Traced: s.traced, Clocks: s.clocks.sorted(), Objects: s.objects}
+		callable: s.callable, Traced: s.traced, Job: job.id, Clocks: job.clocks.sorted(), Objects: s.objects}
 	current.Ranks = slices.MaxFunc(slices.Sorted(maps.Keys(s.sizes)), func(a, b int) int { return s.sizes[a] - s.sizes[b] })
 	for _, site := range known.Sites {
 		delete(s.sites, site.key())

@@ -20,6 +20,7 @@ type names struct {
 	Ranks     int                       `json:"ranks"`
 	Functions []string                  `json:"functions"`
 	Sites     []namedSite               `json:"sites"`
+	Job       string                    `json:"job,omitempty"`
 	Traced    bool                      `json:"traced,omitempty"`
 	Clocks    []clock                   `json:"clocks"` // the first rank's comes first
 	Objects   map[trace.ObjectID]string `json:"objects,omitempty"`

@@ -86,7 +86,10 @@ func TestSealingKeepsEverything(t *testing.T) {
 }
 
 func TestBadRankIsLeftOutAndNamed(t *testing.T) {
-	for name, data := range map[string][]byte{"cut": sealedForm(typicalFile(1).live())[:100], "empty": {}, "another rank's": sealedForm(typicalFile(0).live())} {
+	foreign := typicalFile(1)
+	foreign.process = append(foreign.process, "job=another"...)
+	for name, data := range map[string][]byte{"another job's": foreign.live(),
+		"cut": sealedForm(typicalFile(1).live())[:100], "empty": {}, "another rank's": sealedForm(typicalFile(0).live())} {
 		p, err := profile.Compute(mustOpen(t, builtRun(t, sealedForm(typicalFile(0).live()), data)), nil)
 		if err != nil {
 			t.Fatal(err)

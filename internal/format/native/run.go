@@ -19,6 +19,7 @@ type run struct {
 	regions     map[string]trace.RegionID
 	sites       map[string]trace.SiteID // by rawSite.key
 	scales      map[string]scale        // by clock
+	job         string
 	spawned     bool
 	frame       *frame
 }
@@ -128,6 +129,7 @@ func (r *run) define(n names) {
 	d := &r.definitions
 	d.Ranks, d.Traced, d.Names = n.Ranks, n.Traced, n.Objects
 	r.spawned = slices.ContainsFunc(n.Functions, func(name string) bool { return strings.HasPrefix(name, "MPI_Comm_spawn") })
+	r.job = n.Job
 	r.defineClocks(n.Clocks)
 	r.regions, r.sites = map[string]trace.RegionID{}, map[string]trace.SiteID{}
 	for _, name := range slices.Concat(n.Functions, n.callable) {
@@ -185,6 +187,9 @@ func (r *run) open(rank trace.Rank, tails bool) (*streams, error) {
 	}
 	if f.Rank != int32(rank) || int(f.Ranks) != r.definitions.Ranks {
 		return nil, fmt.Errorf("%s: it is from rank %d of %d, not %d of %d", path, f.Rank, f.Ranks, rank, r.definitions.Ranks)
+	}
+	if f.process.get("job") != r.job {
+		return nil, fmt.Errorf("%s: it is from another job than the other ranks' files", path)
 	}
 	var known bool
 	if f.scale, known = r.scales[f.clock().ID]; !known { // it has started since the names were read

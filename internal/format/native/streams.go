@@ -170,16 +170,6 @@ func (s *streams) Events(thread int, from trace.Time) iter.Seq[[]trace.Event] {
 	}
 }
 
-// addOpenCall adds the call that a thread is inside, of which the trace knows nothing until it returns.
-func (s *streams) addOpenCall(batch []trace.Event, thread int, latest trace.Time) []trace.Event {
-	position := s.process.Threads[thread].Last
-	paused := s.file.PausedSince != 0 && s.positions[s.threads[thread]].Site == 0
-	if position != nil && position.Inside && !paused && s.process.Trace.Stopped == "" {
-		batch, _ = push(batch, trace.Enter, max(latest, position.Since), callee{position.Region, position.Site})
-	}
-	return batch
-}
-
 func (s *streams) Verify() {
 	var reader stretchReader
 	check := func(source io.ReaderAt, placed placedStretch) (err error) {

@@ -88,12 +88,13 @@ static void add_affinity(struct fields *fields) {
   add_field(fields, "cpus=%s", list);
 }
 
-void job_describe_process(struct fields *fields) {
+void job_describe_process(struct fields *fields, int ranks) {
   struct utsname system = {0};
   uname(&system);
   char space[64] = "";
   if (readlink("/proc/self/ns/pid", space, sizeof space - 1) < 0) space[0] = '\0';
   add_field(fields, "host=%s", system.nodename);
+  add_field(fields, "job=%016lx", mix_text(ranks, launcher_key));
   add_field(fields, "clock=%016lx", clock_identity());
   add_field(fields, "library=%s", mpi.version);
   add_field(fields, "pid=%d", getpid());

@@ -11,6 +11,6 @@ void job_identify(void);
 // A text that is the same on all ranks of a job and, under the launchers that we know, differs between jobs.
 void job_key(int ranks, char *key, size_t size);
 
-void job_describe_process(struct fields *fields);
+void job_describe_process(struct fields *fields, int ranks);
 
 #pragma GCC visibility pop

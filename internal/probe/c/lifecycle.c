@@ -57,7 +57,7 @@ static void begin_recording(struct checkpoint begin, bool has_world) {
   }
   recorded_pid = getpid();
   header->depth = site_depth;
-  job_describe_process(&fields);
+  job_describe_process(&fields, ranks);
   store_append(BLOCK_PROCESS, fields.text, fields.length);
   store_append(BLOCK_FUNCTIONS, function_names, sizeof function_names);
   if (setting("RANKSCOPE_SYNC")) {
