@@ -28,6 +28,8 @@ type (
 		DiedFirst *trace.Rank        `json:"died_first"`
 		Basis     *status.Basis      `json:"died_first_basis"`
 		StoppedBy *string            `json:"stopped_by"`
+		ExitCode  *int               `json:"exit_code"`
+		Signal    *string            `json:"signal"`
 		Findings  []findings.Finding `json:"findings"`
 		Warnings  []string           `json:"warnings"`
 	}
@@ -65,6 +67,9 @@ func StatusJSON(w io.Writer, s *status.Status) error {
 	}
 	if s.Stop != nil {
 		d.StoppedBy = &s.Stop.Signal
+	}
+	if s.Ending != nil {
+		d.ExitCode, d.Signal = &s.Ending.ExitCode, orNull(s.Ending.Signal)
 	}
 	out := bufio.NewWriter(w)
 	var piece bytes.Buffer

@@ -82,3 +82,14 @@ func TestStatusOfALargeJobFitsTheScreen(t *testing.T) {
 		t.Errorf("the text is\n%s", &text)
 	}
 }
+
+func TestStatusMarksAGuessedFirstDeath(t *testing.T) {
+	s := receivers(t, 2, "/src/app.c", func(trace.Rank) trace.Rank { return trace.NoRank })
+	for basis, want := range map[status.Basis]string{status.ByWatching: "died first ", status.ByCloseCall: "died first?", status.ByInference: "died first?"} {
+		s.DiedFirst = &status.Death{Rank: 1, Basis: basis}
+		var text bytes.Buffer
+		if err := StatusText(&text, s, false); err != nil || !strings.Contains(text.String(), want) {
+			t.Errorf("%s: %v\n%s", basis, err, &text)
+		}
+	}
+}

@@ -8,6 +8,13 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
+// together is how close deaths may be and still be seen in the wrong order. A dying process closes its sockets
+// before the kernel reports its end, and Hydra kills the others as soon as it sees that.
+const together = 50 * time.Millisecond
+
+// shellSignal is what a shell, or Open MPI's launcher, adds to a signal to make an exit status.
+const shellSignal = 128
+
 // timedOut looks for the exit status of `timeout mpirun …`, which stops a job without the keeper seeing a signal.
 func (j *job) timedOut() bool { return j.Ending != nil && j.Ending.ExitCode == 124 }
 
@@ -27,13 +34,13 @@ func (j *job) firstDeath(deadlocked bool) *Death {
 		if watched == nil || j.Stop.At.Sub(watched.Died) < margin {
 			return nil
 		}
-		return &Death{watched.Rank, ByWatching}
+		return j.seenFirst(watched)
 	case j.timedOut():
 		return nil
 	case watched != nil && j.killedTogether(watched):
 		return j.inferFailure()
 	case watched != nil && !tied && j.allOutlived(watched):
-		return &Death{watched.Rank, ByWatching}
+		return j.seenFirst(watched)
 	}
 	dead := j.ranksWhere((*rank).dead)
 	if len(dead) == 1 && !slices.ContainsFunc(j.ranks, func(r rank) bool { return r.State == "" || r.State == trace.Unfinished }) {
@@ -86,15 +93,59 @@ func (j *job) allOutlived(first *rank) bool {
 // killedTogether reports whether the order of deaths means nothing. After an error in a call, MPICH asks the launcher
 // to kill all ranks, and that exits with the error's class. Had a signal killed the first, it would exit with that.
 func (j *job) killedTogether(first *rank) bool {
-	const together, shellSignal = 50 * time.Millisecond, 128
 	signals := []int{int(syscall.SIGKILL), int(syscall.SIGSEGV), int(syscall.SIGTERM)}
 	e := j.Ending
 	if e == nil || e.ExitCode <= 0 || e.ExitCode >= shellSignal || slices.Contains(signals, e.ExitCode) || !first.inMPI() {
 		return false
 	}
-	return slices.ContainsFunc(j.ranks, func(r rank) bool {
-		return r.Rank != first.Rank && !r.Died.IsZero() && r.Died.Sub(first.Died) < together
-	})
+	return j.closelyFollowed(first)
+}
+
+func (r *rank) diedWith(first *rank) bool {
+	return !r.Died.IsZero() && r.Died.Sub(first.Died) < together
+}
+
+func (j *job) closelyFollowed(first *rank) bool {
+	return slices.ContainsFunc(j.ranks, func(r rank) bool { return r.Rank != first.Rank && r.diedWith(first) })
+}
+
+// seenFirst says how far the first death that a keeper saw can be believed.
+func (j *job) seenFirst(first *rank) *Death {
+	if !j.closelyFollowed(first) {
+		return &Death{first.Rank, ByWatching}
+	}
+	if r := j.failingInCall(); r != nil && r != first && r.diedWith(first) {
+		return &Death{r.Rank, ByInference}
+	}
+	return &Death{first.Rank, ByCloseCall}
+}
+
+// failingInCall looks for a rank that took the job's last step, well after all others, into a call in which it had
+// no reason to wait, and was not seen alive for long after. That is how a bad argument or a fatal error looks.
+func (j *job) failingInCall() *rank {
+	const lead, soon, killed = 50 * time.Millisecond, 100 * time.Millisecond, int(syscall.SIGKILL)
+	if e := j.Ending; e != nil && (e.ExitCode == killed || e.ExitCode == shellSignal+killed) { // no call does that
+		return nil
+	}
+	var last *rank
+	for id := range j.ranks {
+		if r := &j.ranks[id]; len(r.threads) > 0 && (last == nil || r.still.from > last.still.from) {
+			last = r
+		}
+	}
+	if last == nil || !last.dead() || !last.inMPI() {
+		return nil
+	}
+	t := last.threads[0]
+	// A receive that does not surely wait has been sent its message. Any other call may wait for a rank that computes.
+	mayWait := slices.ContainsFunc(t.awaits, func(op trace.Operation) bool { return op.Kind != trace.Receiving }) &&
+		slices.ContainsFunc(t.Waiting.Ranks(), func(id trace.Rank) bool { return !j.ranks[id].inMPI() })
+	if t.surelyWaits || mayWait || t.Polling || t.For > soon || slices.ContainsFunc(j.ranks, func(r rank) bool {
+		return r.Rank != last.Rank && t.still.from.Sub(r.still.from) < lead
+	}) {
+		return nil
+	}
+	return last
 }
 
 // inferFailure looks for the one rank that was in a call with no sure reason to wait there.
@@ -106,9 +157,12 @@ func (j *job) inferFailure() *Death {
 	return &Death{suspects[0], ByInference}
 }
 
-// inferDeath looks for the one rank at which the others' waits end. Of the ranks that a keeper saw die, only the
-// first can be it.
+// inferDeath looks for a rank that failed in a call, or else for the one at which the others' waits end. Of the ranks
+// that a keeper saw die, only the first can be it.
 func (j *job) inferDeath(dead []trace.Rank, watched *rank) *Death {
+	if r := j.failingInCall(); r != nil && (r.Died.IsZero() || r.diedWith(watched)) {
+		return &Death{r.Rank, ByInference}
+	}
 	var waitedFor RankList
 	for id := range j.ranks {
 		for _, t := range j.ranks[id].threads {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ func (d *diagnosis) explain(now time.Time) {
 	d.collectives()
 	slow := d.slowRanks()
 	d.stop()
+	d.ending()
 	d.unseen(now)
 	d.s.Verdict, d.s.Headline = d.verdict(abandoned, slow)
 }
@@ -39,11 +41,14 @@ func (d *diagnosis) verdict(abandoned, slow []trace.Rank) (Verdict, string) {
 		return Deadlock, text + "."
 	case s.DiedFirst != nil:
 		return Crashed, fmt.Sprintf("Rank %d %s.", s.DiedFirst.Rank, map[Basis]string{ByAbort: "aborted the job",
-			ByExit: "exited without MPI_Finalize", ByWatching: "died first", ByInference: "probably died first"}[s.DiedFirst.Basis])
+			ByExit: "exited without MPI_Finalize", ByWatching: "died first",
+			ByCloseCall: "probably died first", ByInference: "probably died first"}[s.DiedFirst.Basis])
 	case len(abandoned) > 0:
 		return Hung, fmt.Sprintf("Hung: %s %s waiting for a rank that had ended.", ranks(abandoned), d.be(abandoned))
 	case len(s.Possible) > 0:
 		return PossibleDeadlock, "Possible deadlock: " + d.circle(d.possible) + "."
+	case len(finished) == len(d.ranks) && d.badEnding() != "":
+		return Finished, "Finished: every rank got through MPI_Finalize, but the command " + d.badEnding() + "."
 	case len(finished) == len(d.ranks):
 		return Finished, "Finished: every rank got through MPI_Finalize."
 	}
@@ -54,6 +59,8 @@ func (d *diagnosis) verdict(abandoned, slow []trace.Rank) (Verdict, string) {
 	switch {
 	case len(d.inState(trace.Running)) > 0:
 		return Running, "Running: " + rest
+	case d.stoppedAfterError() != nil:
+		return Stopped, fmt.Sprintf("Stopped by %s, perhaps after an error on rank %d: %s", d.Stop.Signal, d.stoppedAfterError().Rank, rest)
 	case d.Stop != nil:
 		return Stopped, "Stopped by " + d.Stop.Signal + ": " + rest
 	case d.timedOut():
@@ -117,7 +124,8 @@ func (d *diagnosis) deadlocks() {
 			advice = append(advice, "A send may wait until its receive is posted, and a large one does: post the receives first, or use MPI_Sendrecv.")
 		}
 		if d.anyThread(cycle, func(r *rank, _ *thread) bool { return r.Concurrent }) {
-			advice = append(advice, "Only a thread that has never called MPI could end this.")
+			advice = append(advice, "MPI was started with MPI_THREAD_MULTIPLE, as mpi4py does by default: "+
+				"if the program has another thread that is yet to call MPI, that one could still end the wait.")
 		}
 		return strings.Join(advice, " ")
 	})
@@ -133,28 +141,6 @@ func (d *diagnosis) possibleDeadlocks() {
 		}
 		return "This is a deadlock unless data is still moving; the recording does not show enough to rule that out."
 	})
-}
-
-func (d *diagnosis) death() {
-	first := d.s.DiedFirst
-	if first == nil {
-		return
-	}
-	r := &d.ranks[first.Rank]
-	switch first.Basis {
-	case ByAbort:
-		i := slices.IndexFunc(r.threads, func(t *thread) bool { return d.name(t.Region) == "MPI_Abort" })
-		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d called %s.", r.Rank, d.call(r.threads[i].Place)))
-	case ByExit:
-		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d was the first to exit without MPI_Finalize, %s.", r.Rank, d.where(r)))
-	case ByWatching:
-		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d died first, %s.", r.Rank, d.where(r)))
-	default:
-		d.note("died_first", r.Rank, fmt.Sprintf("Rank %d probably died first, %s.", r.Rank, d.where(r)),
-			"The order of deaths does not show it: this is inferred from its being the one rank that was not waiting for others.",
-			map[bool]string{true: "Look in the job's output for an error from that call.",
-				false: "If the whole job was killed at once, it was only the slowest."}[r.inMPI()])
-	}
 }
 
 // waitsForEnded names the ranks that wait for one that has finished, or that live on and wait for a dead one.
@@ -182,8 +168,11 @@ func (d *diagnosis) messageMismatches() {
 		for _, t := range d.ranks[id].threads {
 			// Behind a cycle, a message that does not match is more likely just early.
 			atFault := d.roles[id] == OnCycle || d.roles[id] == HeldUp && len(d.s.Cycles) == 0
-			if t.mismatch != "" && atFault && len(sentences) < mostExamples {
-				if sentences = append(sentences, t.mismatch); len(sentences) == 1 {
+			if !atFault || len(sentences) == mostExamples {
+				continue
+			}
+			if text := cmp.Or(t.mismatch, d.mismatchAmongMany(&d.ranks[id], t)); text != "" {
+				if sentences = append(sentences, text); len(sentences) == 1 {
 					first = t.rank
 				}
 			}
@@ -215,16 +204,6 @@ func (d *diagnosis) slowRanks() []trace.Rank {
 		return ", for " + agree(list, "", "up to ") + units.Duration(longest)
 	}), fmt.Sprintf("Others %s waiting for %s: look at the code that follows that call.", d.be(nil), agree(slow, "it", "them")))
 	return slow
-}
-
-func (d *diagnosis) stop() {
-	switch {
-	case d.Stop == nil || len(d.inState(trace.Finished)) == len(d.ranks):
-	case d.Stop.OnHang:
-		d.note("stopped", trace.NoRank, "rankscope stopped the job with "+d.Stop.Signal+", because no rank made progress.")
-	default:
-		d.note("stopped", trace.NoRank, "The job was stopped from outside by "+d.Stop.Signal+", as by a time limit or Ctrl-C.")
-	}
 }
 
 // unseen says what is not known of ranks on other hosts and of those with no file.

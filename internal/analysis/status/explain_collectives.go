@@ -92,6 +92,10 @@ func (d *diagnosis) missing(g *gathering) {
 		}
 		return ", on another " + cmp.Or(map[trace.Op]string{trace.NewWindow: "window", trace.NewFile: "file"}[ours.kind], "communicator")
 	}
+	some := ""
+	if len(missing) > 1 && g.waiters[0].Needs == NeedsSome {
+		some = "It may need only some of them to return."
+	}
 	d.note("missing_from_collective", missing[0], fmt.Sprintf("%s, which %s %s not entered.", opening, ranks(missing),
-		agree(missing, "has", "have")), d.whereabouts(missing, elsewhere))
+		agree(missing, "has", "have")), some, d.whereabouts(missing, elsewhere))
 }

@@ -98,5 +98,9 @@ const (
 	ByAbort     Basis = "abort"
 	ByExit      Basis = "exit"
 	ByWatching  Basis = "observed"
+	ByCloseCall Basis = "close" // seen to die first, but so shortly before another that the order may be wrong
 	ByInference Basis = "inferred"
 )
+
+// Certain is false for a best guess.
+func (b Basis) Certain() bool { return b != ByCloseCall && b != ByInference }

@@ -82,6 +82,11 @@ func TestWaits(t *testing.T) {
 		{"send against send, briefly", processes{in("MPI_Send", to(1, 0), brief), in("MPI_Send", to(0, 0))}, "[] [] [] [[1] [0]]", ""},
 		{"tags differ", processes{in("MPI_Send", to(1, 5)), receiving(0)},
 			"[[0 1]] [] [] [[1] [0]]", "Rank 0 sends to rank 1 with tag 5, but the receive asks for tag 0."},
+		{"a halo with a wrong tag", processes{in("MPI_Waitall", from(1, 9), to(1, 0), sent(1, 1)), in("MPI_Waitall", from(0, 9), to(0, 0), sent(0, 1))},
+			"[[0 1]] [] [] [[1] [0]]", "Rank 1 sends to rank 0 with tag 0, but the receive asks for tag 9."},
+		{"the same when the sends are over", processes{barrier(sent(1, 1), got(1, 1)),
+			in("MPI_Waitall", from(2, 9), from(0, 0), to(0, 0), to(2, 0), sent(0, 1), sent(2, 1)), barrier(sent(1, 1), got(1, 1))},
+			"[[0 1 2]] [] [] [[1] [0 2] [1]]", "(tag 9 from rank 2, tag 0 from rank 0), but not all are taken"},
 		{"communicators differ", processes{in("MPI_Send", on(2, to(1, 0))), receiving(0)}, "[[0 1]] [] [] [[1] [0]]", "on another"},
 		{"an eager send with the wrong tag", processes{receiving(1, sent(1, 1)), receiving(0)},
 			"[[0 1]] [] [] [[1] [0]]", "Rank 1 has 1 message from rank 0 that its receive"},
@@ -115,13 +120,13 @@ func TestWaits(t *testing.T) {
 			"[] [] [0 1 2] [[2] [2] []]", "1 cannot be named"},
 		{"a broadcast needs only its root", processes{collective("MPI_Bcast", trace.World, 0, 2), receiving(0), outside()},
 			"[] [] [] [[2] [0] []]", ""},
-		{"a scan needs only some", processes{outside(), collective("MPI_Scan", trace.World, 0, none), receiving(1)}, "[] [] [] [[] [0 2] [1]]", ""},
+		{"a scan needs only some", processes{outside(), collective("MPI_Scan", trace.World, 0, none), receiving(1)}, "[] [] [] [[] [0 2] [1]]", "only some of them"},
 		{"a nonblocking barrier that a slow rank has entered", processes{in("MPI_Wait", ibarrier, made(trace.World, 1)),
 			outside(posted(ibarrier), made(trace.World, 1))}, "[] [] [] [[1] []]", ""},
 
 		{"polling loops", processes{in("MPI_Test", from(1, 0), polling(time.Minute)), receiving(0)}, "[] [] [0 1] [[1] [0]]", "gives up"},
 		{"polls and then work", processes{in("MPI_Test", from(1, 0), polling(20*time.Second)), receiving(0)}, "[] [] [] [[] [0]]", ""},
-		{"one thread, though more are allowed", processes{receiving(1, concurrent), receiving(0, concurrent)}, "[[0 1]] [] [] [[1] [0]]", ""},
+		{"one thread, though more are allowed", processes{receiving(1, concurrent), receiving(0, concurrent)}, "[[0 1]] [] [] [[1] [0]]", "mpi4py"},
 		{"a thread outside MPI", processes{receiving(1, concurrent, thread(outside(), false)), receiving(0)}, "[] [] [0 1] [[1] [0]]", ""},
 		{"a thread that has ended", processes{receiving(1, concurrent, thread(outside(), true)), receiving(0)}, "[[0 1]] [] [] [[1] [0]]", ""},
 		{"threads that take turns", processes{receiving(1, thread(outside(), false)), receiving(0)}, "[[0 1]] [] [] [[1] [0]]", ""},
@@ -186,7 +191,8 @@ func TestRunningJobIsReadTwice(t *testing.T) {
 
 func TestWhoDiedFirst(t *testing.T) {
 	const early, late = 20 * time.Second, 30 * time.Second
-	exited := state(trace.Exited)
+	const ms = time.Millisecond
+	exited, unwatched := state(trace.Exited), aliveUntil(entered)
 	for _, c := range []struct {
 		name  string
 		ranks processes
@@ -199,6 +205,15 @@ func TestWhoDiedFirst(t *testing.T) {
 		{"exit on the launcher's signal", processes{outside(diedAt(early)), outside(exited, since(late), diedAt(late))}, 0, "&{0 observed}"},
 		{"watched", processes{outside(diedAt(late)), receiving(0, diedAt(early))}, 0, "&{1 observed}"},
 		{"an unwatched rank may have been earlier", processes{receiving(1, diedAt(early)), outside(aliveUntil(entered))}, 0, "&{1 inferred}"},
+		{"a close call", processes{barrier(diedAt(early)), barrier(diedAt(early + ms)), outside(diedAt(early + 2*ms))}, 0, "&{0 close}"},
+		{"a close call with a failing receive", processes{outside(sent(1, 1), diedAt(early)),
+			receiving(0, since(early-10*ms), diedAt(early+ms))}, 0, "&{1 inferred}"},
+		{"a close call with a send that has to wait", processes{outside(diedAt(early)),
+			in("MPI_Send", to(0, 0), since(early-10*ms), diedAt(early+ms))}, 0, "&{0 close}"},
+		{"a failing receive and a sleeper", processes{barrier(sent(1, 1), unwatched), receiving(0, since(early), unwatched),
+			outside(unwatched)}, 0, "&{1 inferred}"},
+		{"a waiting receive and a sleeper", processes{barrier(unwatched), receiving(2, since(early), unwatched),
+			outside(unwatched)}, 0, "&{2 inferred}"},
 		{"the only dead rank", processes{outside(state(trace.Running)), barrier()}, 0, "&{1 observed}"},
 		{"the one waited for", processes{outside(), outside(), receiving(1)}, 0, "&{1 inferred}"},
 		{"no telling", processes{outside(), outside()}, 0, "<nil>"},
@@ -254,11 +269,39 @@ func TestGraphGrowsWithTheRanksAndNotTheirPairs(t *testing.T) {
 
 func TestOrderOfDeathsIsDoubtedAfterAnErrorInACall(t *testing.T) {
 	const truncated, killed = 14, 9
-	for code, want := range map[int]string{truncated: "&{1 inferred}", killed: "&{0 observed}", 124: "<nil>"} {
+	for code, want := range map[int]string{truncated: "&{1 inferred}", killed: "&{0 close}", 124: "<nil>"} {
 		run := build(receiving(1, sent(1, 1), diedAt(entered+time.Millisecond)), receiving(0, diedAt(entered+2*time.Millisecond)))
 		run.Ending = &trace.Ending{ExitCode: code}
 		if s := diagnoseOnce(t, run); fmt.Sprint(s.DiedFirst) != want {
 			t.Errorf("exit status %d: %s", code, said(s))
 		}
+	}
+}
+
+func TestOnlyASignalOutsideTheLauncherIsSurelyFromOutside(t *testing.T) {
+	const failed, stopped = 20 * time.Second, 20*time.Second + 5*time.Millisecond
+	for want, ending := range map[string]*trace.Ending{"perhaps after an error on rank 1": nil, "stopped from outside": {ExitCode: 1}} {
+		run := build(barrier(sent(1, 1), diedAt(stopped)), receiving(0, since(failed), diedAt(stopped)))
+		run.Stop, run.Ending = &trace.Stop{At: at(stopped), Signal: "SIGTERM"}, ending
+		if text := said(diagnoseOnce(t, run)); !strings.Contains(text, want) || ending == nil && strings.Contains(text, "from outside") {
+			t.Errorf("want %q in:\n%s", want, text)
+		}
+	}
+}
+
+func TestFailureAfterFinalizeIsInTheHeadline(t *testing.T) {
+	for want, ending := range map[string]trace.Ending{"MPI_Finalize.": {}, "status 139.": {ExitCode: 139}, "by SIGSEGV.": {Signal: "SIGSEGV"}} {
+		run := build(finished(), finished())
+		run.Ending = &ending
+		if s := diagnoseOnce(t, run); s.Verdict != Finished || !strings.HasSuffix(s.Headline, want) {
+			t.Errorf("want %q in: %s", want, s.Headline)
+		}
+	}
+}
+
+func TestMessageThatWasNeverSentIsNoMismatch(t *testing.T) {
+	s := diagnoseOnce(t, build(in("MPI_Waitall", from(1, 0), from(2, 0)), receiving(0), outside(sent(0, 1))))
+	if s.Verdict != Deadlock || strings.Contains(said(s), "message_mismatch") {
+		t.Error(said(s))
 	}
 }
