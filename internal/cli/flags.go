@@ -84,6 +84,9 @@ func (a *analysisFlags) parse(command *cobra.Command) (err error) {
 			return err
 		}
 	}
+	if err := notAFlag("-o", a.output); err != nil {
+		return err
+	}
 	within := trace.Whole
 	bounds := [...]*trace.Time{&within.From, &within.Until}
 	for i, name := range [...]string{"from", "until"} {
@@ -100,16 +103,29 @@ func (a *analysisFlags) parse(command *cobra.Command) (err error) {
 	return nil
 }
 
-// parseTime also takes a space before the unit, as reports write it.
-func parseTime(flag, text string) (trace.Time, error) {
-	if number, err := strconv.ParseFloat(text, 64); err == nil && number == 0 {
-		return 0, nil
+// notAFlag refuses a path that is the next flag, taken in place of a value that was left out.
+func notAFlag(flag, path string) error {
+	if strings.HasPrefix(path, "--") {
+		return fmt.Errorf("%s takes a path, but is followed by %q. If that is the path, put ./ before it", flag, path)
 	}
-	d, err := time.ParseDuration(strings.Replace(text, " ", "", 1))
-	if err != nil || d < 0 {
+	return nil
+}
+
+func parseTime(flag, text string) (trace.Time, error) {
+	d, ok := parseDuration(text)
+	if !ok {
 		return 0, fmt.Errorf("--%s takes a time since the run's first event, with its unit (ns, us, ms, s, m, h), such as 1.5s, not %q", flag, text)
 	}
 	return trace.Time(d), nil
+}
+
+// parseDuration also takes a space before the unit, as reports write it.
+func parseDuration(text string) (d time.Duration, ok bool) {
+	if number, err := strconv.ParseFloat(text, 64); err == nil && number == 0 {
+		return 0, true
+	}
+	d, err := time.ParseDuration(strings.Replace(text, " ", "", 1))
+	return d, err == nil && d >= 0
 }
 
 // write gives work the place for its results. The file of -o is not touched until there is something to put

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,7 +22,7 @@ import (
 func runCommand() *cobra.Command {
 	var o launch.Options
 	var tracing, courier bool
-	var maxSize string
+	var maxSize, hangAfter string
 	command := &cobra.Command{
 		Use:   "run [flags] [--] COMMAND [ARG...]",
 		Short: "Run an MPI job and profile it",
@@ -29,6 +31,13 @@ func runCommand() *cobra.Command {
 		Example: "  rankscope run -- mpirun -n 4 ./app    # round the launcher\n" +
 			"  srun rankscope run ./app              # or under it",
 		Args: func(command *cobra.Command, args []string) (err error) {
+			if err := cmp.Or(notAFlag("-o", o.Folder), notAFlag("--scratch", o.Scratch)); err != nil {
+				return err
+			}
+			var isTime bool
+			if o.HangAfter, isTime = parseDuration(hangAfter); !isTime && command.Flags().Changed("hang-after") {
+				return fmt.Errorf("--hang-after takes a time with its unit (ms, s, m, h), such as 60s, not %q", hangAfter)
+			}
 			if len(args) == 0 && !courier {
 				return errors.New("name the command to run, as in `rankscope run -- mpirun -n 4 ./app`")
 			}
@@ -70,6 +79,9 @@ func runCommand() *cobra.Command {
 		},
 	}
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if !strings.HasPrefix(err.Error(), "unknown ") {
+			return err
+		}
 		return fmt.Errorf("%w. A launcher and its options come after ours, as in `rankscope run -- mpirun -n 4 ./app`", err)
 	})
 	flags := command.Flags()
@@ -78,7 +90,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&tracing, "trace", false, "keep every MPI call with its times, as well as the profile")
 	flags.StringVar(&maxSize, "max-size", "10GB", "stop tracing when the events of all ranks take `SIZE` before compression")
 	flags.StringVar(&o.Scratch, "scratch", "", "record in `DIR` on each host's own disk, and move the files at the end")
-	flags.DurationVar(&o.HangAfter, "hang-after", 0, "print a diagnosis when no rank has made progress for `TIME`, such as 60s")
+	flags.StringVar(&hangAfter, "hang-after", "", "print a diagnosis when no rank has made progress for `TIME`, such as 60s")
 	flags.BoolVar(&o.KillOnHang, "kill-on-hang", false, "end the job after that diagnosis, with exit status 124")
 	flags.BoolVar(&o.Sync, "sync", false, "put a timed barrier before each blocking collective, to split waiting from transfer")
 	flags.IntVar(&o.Depth, "depth", 1, "keep `N` callers of each MPI call, for programs that wrap MPI in their own layer")

@@ -99,15 +99,17 @@ func (s screen) overview() {
 	} else {
 		s.fact("Run time", s.runTime())
 	}
+	s.stop()
 	s.traceFacts()
-	if p.Unseen > time.Second && profile.Share(p.Unseen, p.Duration) > 0.05 {
-		s.fact("Not shown", fmt.Sprintf("up to %s more, after some ranks' last recorded call: see the findings", units.Duration(p.Unseen)))
+	whole := "time"
+	if s.unseen() {
+		whole = "recorded time"
 	}
 	if p.Empty() {
 		return
 	}
-	s.fact("In MPI", fmt.Sprintf("%s of the time (%s starting and ending MPI, %s in other calls)",
-		units.Percent(profile.Share(p.MPITime, p.RankTime)), units.Percent(profile.Share(p.LifecycleTime, p.RankTime)),
+	s.fact("In MPI", fmt.Sprintf("%s of the %s (%s starting and ending MPI, %s in other calls)",
+		units.Percent(profile.Share(p.MPITime, p.RankTime)), whole, units.Percent(profile.Share(p.LifecycleTime, p.RankTime)),
 		units.Percent(profile.Share(p.MPITime-p.LifecycleTime, p.RankTime))))
 	s.fact("Efficiency", s.efficiency())
 }
@@ -262,5 +264,8 @@ func (s screen) view(o Options) {
 	if o.By == "function" || o.By == "site" {
 		s.estimates()
 		s.waits(o.By, o.Top)
+	}
+	if o.By == "rank" {
+		s.unseen()
 	}
 }

@@ -36,6 +36,10 @@ func (s screen) rangeTime() string {
 	if p.Duration == 0 {
 		recorded = "nothing"
 	}
+	if inside, _ := p.UnseenRanks(); p.Duration == 0 && len(inside) > 0 {
+		return fmt.Sprintf("%v to %s: nothing recorded, as the last calls of %s were still in progress%s",
+			p.Range.From.Sub(0), until, units.Numbered("rank", inside), s.caveats())
+	}
 	return fmt.Sprintf("%v to %s of a run of %s: %s recorded%s", p.Range.From.Sub(0), until, units.Duration(p.End.Sub(0)), recorded, s.caveats())
 }
 
@@ -69,9 +73,14 @@ func (s screen) extent() string {
 	if len(w.Untraced) > 0 {
 		faults = append(faults, "lacks "+units.Numbered("rank", w.Untraced))
 	}
+	if len(p.Missing) > 0 {
+		faults = append(faults, "leaves out "+units.Numbered("rank", p.Missing))
+	}
 	switch {
 	case p.Range != nil:
 		return strings.Join(append(faults, "the figures here come from its events"), "; ")
+	case len(p.Missing) > 0: // the figures lack those ranks too
+		return strings.Join(faults, "; ")
 	case len(faults) > 0:
 		return strings.Join(append(faults, "the figures here do not depend on it"), "; ")
 	}

@@ -3,6 +3,7 @@ package findings
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/profile"
@@ -27,7 +28,7 @@ func missingRanks(p *profile.Profile) []Finding {
 var fates = map[trace.State]string{
 	trace.Died:       "died",
 	trace.Exited:     "exited without MPI_Finalize",
-	trace.Running:    "still running when read",
+	trace.Running:    "running",
 	trace.Unfinished: "dead or still running on another host",
 }
 
@@ -104,27 +105,43 @@ func unfinishedRanks(p *profile.Profile) []Finding {
 	if len(groups) == 0 {
 		return nil
 	}
-	unfinished := p.RanksWhere(func(r profile.Rank) bool { return r.State != trace.Finished })
-	opening := capital(units.Numbered("rank", unfinished)) + " did not finish"
+	opening := whoIsUnfinished(p)
 	sentences := []string{opening + "."}
 	for _, group := range groups[:min(len(groups), mostGroups)] {
 		sentences = append(sentences, fmt.Sprintf("%s: %s.", capital(units.Numbered("rank", group.ranks)), group.fate(p)))
 	}
 	if len(groups) == 1 {
 		sentences = []string{fmt.Sprintf("%s: %s.", opening, groups[0].fate(p))}
+		if rest, running := strings.CutPrefix(groups[0].fate(p), fates[trace.Running]); running {
+			sentences = []string{opening + rest + "."}
+		}
 	}
 	if len(groups) > mostGroups {
 		sentences = append(sentences, "`--by rank --format csv` shows where the others were.")
 	}
-	return finding("unfinished_ranks", groups[0].ranks[0], append(sentences, whatUnfinishedRanksShow(p))...)
+	return finding("unfinished_ranks", groups[0].ranks[0], append(sentences, whatUnfinishedRanksShow(p),
+		"`rankscope status RUN` shows who waits for whom, and names a deadlock or the rank that died first.")...)
+}
+
+func whoIsUnfinished(p *profile.Profile) string {
+	var parts []string
+	if ended := p.RanksWhere(func(r profile.Rank) bool { return r.State != trace.Finished && r.State != trace.Running }); len(ended) > 0 {
+		parts = append(parts, units.Numbered("rank", ended)+" did not finish")
+	}
+	if live := p.RanksWhere(func(r profile.Rank) bool { return r.State == trace.Running }); len(live) == 1 {
+		parts = append(parts, units.Numbered("rank", live)+" is still running")
+	} else if len(live) > 1 {
+		parts = append(parts, units.Numbered("rank", live)+" are still running")
+	}
+	return capital(strings.Join(parts, ", and "))
 }
 
 func whatUnfinishedRanksShow(p *profile.Profile) string {
 	switch {
 	case p.Range == nil:
-		return "The figures hold every call up to there; one that never returned is counted without its time."
+		return "The figures hold every call up to there; one that had not returned is counted without its time."
 	case slices.ContainsFunc(p.Ranks, func(r profile.Rank) bool { return r.State != trace.Finished && r.BreaksOff }):
-		return "A call that never returned is counted without its time."
+		return "A call that had not returned is counted without its time."
 	}
 	return "That was after this range."
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/analysis/match"
@@ -19,18 +20,92 @@ func unmatchedMessages(p *profile.Profile) []Finding {
 	var causes []string
 	for cause := range match.Causes {
 		if sends, receives := m.SendsByCause[cause], m.ReceivesByCause[cause]; sends+receives > 0 {
-			causes = append(causes, fmt.Sprintf("%s, because %s", sendsAndReceives(sends, receives), cause))
+			causes = append(causes, sendsAndReceives(sends, receives)+", "+circumstance(p, cause))
 		}
 	}
 	sentences := []string{"Unmatched: " + strings.Join(causes, "; ") + "."}
 	for _, e := range m.Examples[:min(len(m.Examples), mostExamples)] {
 		sentences = append(sentences, example(p, e))
 	}
+	sentences = append(sentences, nearMiss(m.Examples))
 	if m.SendsByCause[match.NoPartner]+m.ReceivesByCause[match.NoPartner] > 0 {
 		sentences = append(sentences, "MPI requires that each message is received, and each request completed, before MPI_Finalize: "+
 			"check the peer, tag and communicator at both ends.")
 	}
 	return finding("unmatched_messages", m.Examples[0].Rank, sentences...)
+}
+
+func circumstance(p *profile.Profile, cause match.Cause) string {
+	switch cause {
+	case match.PeerUnfinished: // which may as well be the effect
+		return "where the other rank had not finished"
+	case match.NotRecorded:
+		if gaps := traceGaps(p); len(gaps) > 0 {
+			return "because " + strings.Join(gaps, " or ")
+		}
+	}
+	return "because " + cause.String()
+}
+
+// traceGaps lists the ways in which the trace is known to lack calls.
+func traceGaps(p *profile.Profile) (gaps []string) {
+	if len(p.Trace.Stops) > 0 {
+		gaps = append(gaps, "the trace ended early")
+	}
+	if len(p.Missing)+len(p.Trace.Untraced) > 0 {
+		gaps = append(gaps, "the trace lacks a rank")
+	}
+	if p.LostEvents() || slices.ContainsFunc(p.Ranks, func(r profile.Rank) bool { return r.Paused > 0 || r.Gaps.Lost }) {
+		gaps = append(gaps, match.NotRecorded.String())
+	}
+	return gaps
+}
+
+// nearMiss points out a send and a receive between the same ranks that one argument keeps apart.
+func nearMiss(examples []match.Example) string {
+	for _, s := range examples {
+		for _, r := range examples {
+			if s.Direction != trace.Sent || r.Direction != trace.Received || s.Peer != r.Rank || r.Peer != s.Rank ||
+				s.Cause > match.PeerUnfinished || r.Cause > match.PeerUnfinished {
+				continue
+			}
+			if sameTag := s.Tag == r.Tag; sameTag != (s.Object == r.Object) {
+				return fmt.Sprintf("A send of rank %d and a receive of rank %d are left over that differ only in their %s.",
+					s.Rank, r.Rank, map[bool]string{true: "communicator", false: "tag"}[sameTag])
+			}
+		}
+	}
+	return ""
+}
+
+// onCommunicator names any but the world, as a dump does.
+func onCommunicator(p *profile.Profile, id trace.ObjectID) string {
+	switch {
+	case id == trace.World || id == trace.NoObject:
+		return ""
+	case p.Names[id] != "":
+		return " on " + p.Names[id]
+	}
+	return fmt.Sprintf(" on communicator %#x", uint64(id))
+}
+
+// mismatch writes "The first, at 1.20 s: rank 0 called MPI_Bcast at app.c:7 with root 0; ranks 1-2 called …".
+func mismatch(p *profile.Profile, m *match.Mismatch) string {
+	var sides []string
+	for _, side := range m.Sides {
+		text := units.Numbered("rank", side.Ranks) + " made an unknown call"
+		if side.Region != trace.NoRegion {
+			text = units.Numbered("rank", side.Ranks) + " called " + describe(p, profile.Key{Region: side.Region, Site: side.Site})
+		}
+		if side.OtherSites {
+			text += " and elsewhere"
+		}
+		if side.Root >= 0 {
+			text += fmt.Sprint(" with root ", side.Root)
+		}
+		sides = append(sides, text)
+	}
+	return fmt.Sprintf("The first, at %s%s: %s.", units.Duration(m.Time.Sub(0)), onCommunicator(p, m.Object), strings.Join(sides, "; "))
 }
 
 func sendsAndReceives(sends, receives int64) string {
@@ -54,7 +129,7 @@ func example(p *profile.Profile, e match.Example) string {
 	if e.Tag == trace.AnyTag {
 		tag = "any tag"
 	}
-	text := fmt.Sprintf("At %s, rank %d %s %s with %s", units.Duration(e.Time.Sub(0)), e.Rank, verb, peer, tag)
+	text := fmt.Sprintf("At %s, rank %d %s %s with %s", units.Duration(e.Time.Sub(0)), e.Rank, verb, peer, tag) + onCommunicator(p, e.Object)
 	if e.Region != trace.NoRegion {
 		text += " in " + describe(p, profile.Key{Region: e.Region, Site: e.Site})
 	}
@@ -69,12 +144,16 @@ func unmatchedCollectives(p *profile.Profile) []Finding {
 	var sentences []string
 	if m.MismatchedCollectives > 0 {
 		sentences = append(sentences, fmt.Sprintf("In %s, the ranks made different calls or disagree about the root.",
-			units.Plural(m.MismatchedCollectives, "collective")))
+			units.Plural(m.MismatchedCollectives, "collective")), mismatch(p, m.FirstMismatch))
 	}
 	if m.PartialCollectives > 0 {
 		text := fmt.Sprintf("In %s, the trace lacks the call of some member", units.Plural(m.PartialCollectives, "collective"))
-		if m.IncompleteRanks > 0 {
-			text += fmt.Sprintf(", perhaps because %s did not finish or had a gap in tracing", units.Plural(m.IncompleteRanks, "rank"))
+		reasons := traceGaps(p)
+		if slices.ContainsFunc(p.Ranks, func(r profile.Rank) bool { return r.State != trace.Finished }) {
+			reasons = append(reasons, "that rank had not got so far")
+		}
+		if m.IncompleteRanks > 0 && len(reasons) > 0 {
+			text += ", perhaps because " + strings.Join(reasons, " or ")
 		}
 		sentences = append(sentences, text+".")
 	}

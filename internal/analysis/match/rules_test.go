@@ -278,9 +278,9 @@ func TestSummary(t *testing.T) {
 		SendsByCause:    [match.Causes]int64{match.NoPartner: 2, match.NotRecorded: 1},
 		ReceivesByCause: [match.Causes]int64{match.NoPartner: 1},
 		Examples: []match.Example{
-			{Direction: trace.Sent, Region: send, Site: 3, Time: 40, Peer: 1, Tag: 5},
-			{Direction: trace.Received, Rank: 1, Region: irecv, Site: 12, Time: 60, Tag: 7},
-			{Direction: trace.Sent, Cause: match.NotRecorded, Region: send, Site: 2, Time: 30, Peer: 2, Tag: 4},
+			{Direction: trace.Sent, Region: send, Site: 3, Time: 40, Peer: 1, Tag: 5, Object: trace.World},
+			{Direction: trace.Received, Rank: 1, Region: irecv, Site: 12, Time: 60, Tag: 7, Object: trace.World},
+			{Direction: trace.Sent, Cause: match.NotRecorded, Region: send, Site: 2, Time: 30, Peer: 2, Tag: 4, Object: trace.World},
 		},
 	}
 	if got, err := match.Count(t.Context(), b.Open()); err != nil || !reflect.DeepEqual(got, want) {

@@ -41,15 +41,14 @@ func Choose(d *trace.Definitions, chosen trace.RankSet) (present, missing []trac
 
 // fill works a profile out. Ranks are read in parallel and added in order, so the result does not depend on
 // the number of cores.
-func fill(p *Profile, chosen trace.RankSet, read func(trace.Rank) (*totals.Reading, error)) (*Profile, error) {
+func fill(run trace.Run, p *Profile, chosen trace.RankSet, read func(trace.Rank) (*totals.Reading, error)) (*Profile, error) {
 	present, missing, err := Choose(p.Definitions, chosen)
 	if err != nil {
 		return nil, err
 	}
-	p.Missing = missing
+	p.Missing = slices.Clone(missing)
 	s := sums{Profile: p, functions: rows{}, sites: rows{}, sizes: map[Size]Size{}, clocks: map[clockKey]span{}}
 	classes := classesOf(p.Regions)
-	var failures []error
 	for batch := range slices.Chunk(present, batchSize) {
 		readings := make([]reading, len(batch))
 		var group errgroup.Group
@@ -60,7 +59,7 @@ func fill(p *Profile, chosen trace.RankSet, read func(trace.Rank) (*totals.Readi
 		_ = group.Wait() // each reading has its own error
 		for _, r := range readings {
 			if r.err != nil {
-				failures = append(failures, r.err)
+				s.failures = append(s.failures, r.err)
 				s.Missing = append(s.Missing, r.Rank.Rank)
 			} else {
 				s.add(r)
@@ -68,10 +67,10 @@ func fill(p *Profile, chosen trace.RankSet, read func(trace.Rank) (*totals.Readi
 		}
 	}
 	if len(s.Ranks) == 0 {
-		return nil, failures[0]
+		return nil, s.failures[0]
 	}
 	s.finish()
-	s.Warnings = warnings(s.Profile, failures)
+	s.Warnings = warnings(s.Profile, Absent(run, missing))
 	return s.Profile, nil
 }
 
@@ -151,13 +150,32 @@ func (s *sums) noteEnd(r *reading) {
 		return
 	}
 	r.BreaksOff = true
-	if until := s.LivedUntil(r.State); !until.IsZero() {
-		unseen := until.Sub(p.Origin.Add(r.Span))
-		if s.Range != nil {
-			unseen = min(unseen, within.Until.Sub(p.End))
-		}
-		s.Unseen = max(s.Unseen, unseen)
+	whole := p.Whole
+	until, atLeast := s.lastLived(whole)
+	if until.IsZero() {
+		return
 	}
+	lived := whole.Begin + trace.Time(until.Sub(whole.Origin))
+	r.Unseen = max(0, min(lived, within.Until).Sub(max(whole.End, within.From)))
+	if r.Unseen > s.Unseen {
+		s.Unseen, s.UnseenAtLeast = r.Unseen, atLeast && lived < within.Until
+	}
+}
+
+// lastLived gives the time of day until which an unfinished process lived, or zero. With atLeast, nobody saw its end.
+func (s *sums) lastLived(p *trace.Process) (until time.Time, atLeast bool) {
+	switch {
+	case p.State == trace.Exited:
+		return time.Time{}, false
+	case !p.Died.IsZero():
+		return p.Died, false
+	case p.State == trace.Running && !p.Alive.IsZero():
+		return p.Alive, false
+	}
+	if until := s.LivedUntil(p.State); !until.IsZero() {
+		return until, false
+	}
+	return p.Alive, true
 }
 
 func (s *sums) finish() {

@@ -21,8 +21,9 @@ type Profile struct {
 	End      trace.Time    // of the last event, whatever the range
 	// RankTime is the recorded time of all ranks together, and MPITime and LifecycleTime are parts of it.
 	RankTime, MPITime, LifecycleTime time.Duration
-	// Unseen is the longest that an unfinished rank may have lived on after its last event; 0 if unknown.
-	Unseen time.Duration
+	// Unseen is the largest of the ranks'. UnseenAtLeast says that nobody saw that rank end, so it may be more.
+	Unseen        time.Duration
+	UnseenAtLeast bool
 
 	Efficiency   *Efficiency // nil where it would mislead
 	NoEfficiency string      // then why
@@ -38,6 +39,9 @@ type Profile struct {
 	Matching *match.Summary // nil unless it was added
 	Trace    TraceWarnings
 	Warnings []string
+
+	failures       []error // of the ranks that could not be read
+	lostInMatching bool
 }
 
 // Complete reports whether every rank finished and nothing was lost, from the totals or from the trace.
@@ -48,7 +52,7 @@ func (p *Profile) Complete() bool {
 
 // LostEvents reports whether some of the trace is known to be unreadable.
 func (p *Profile) LostEvents() bool {
-	return len(p.Trace.Lost) > 0 || p.Matching != nil && len(p.Matching.Warnings) > 0
+	return len(p.Trace.Lost) > 0 || p.lostInMatching
 }
 
 // FallsShort reports whether the figures lack something. A fault of the trace does not touch the recorder's
@@ -77,6 +81,22 @@ func (p *Profile) LivedUntil(state trace.State) time.Time {
 		return p.Ending.At
 	}
 	return time.Time{}
+}
+
+// UnseenRanks lists the ranks of which a noticeable time is not in the figures: those that spent it in a call,
+// and the others.
+func (p *Profile) UnseenRanks() (inside, outside []trace.Rank) {
+	const least, leastShare = 20 * time.Millisecond, 20 // a twentieth
+	for _, r := range p.Ranks {
+		switch {
+		case r.Unseen < least || r.Unseen <= r.Span/leastShare:
+		case r.Last != nil && r.Last.Inside:
+			inside = append(inside, r.Rank)
+		default:
+			outside = append(outside, r.Rank)
+		}
+	}
+	return inside, outside
 }
 
 // MeanPaused is how long recording was paused on an average rank.
@@ -160,6 +180,8 @@ type Rank struct {
 	Clipped, BreaksOff bool
 
 	Span, Paused time.Duration // Span is from its first event to its last
+	// Unseen is how long it lived on unfinished after its last event, within the range; 0 if unknown.
+	Unseen time.Duration
 	// Lifecycle is spent starting and ending MPI. InMPI is spent in all other calls: by all threads
 	// if they take turns, and else by the one that spent most.
 	Lifecycle, InMPI time.Duration

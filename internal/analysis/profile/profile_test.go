@@ -2,8 +2,10 @@ package profile
 
 import (
 	"flag"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -103,7 +105,26 @@ func TestHungOrPartlyRecordedRunHasNoEfficiency(t *testing.T) {
 	}
 	run = tt.New(tt.Process(s))
 	run.Ranks = 2
-	if p, err := Compute(run.Open(), nil); err != nil || p.Efficiency != nil {
+	if p, err := Compute(partial{run.Open()}, nil); err != nil || p.Efficiency != nil {
+		t.Errorf("%+v, %v", p, err)
+	}
+}
+
+// partial has only rank 0.
+type partial struct{ trace.Run }
+
+func (r partial) Process(rank trace.Rank) (*trace.Process, error) {
+	if rank > 0 {
+		return nil, fmt.Errorf("no %d.rank", rank)
+	}
+	return r.Run.Process(rank)
+}
+
+func TestFirstAbsentFilesAreNamed(t *testing.T) {
+	run := tt.New(tt.Process(s))
+	run.Ranks = 1000
+	p, err := Compute(partial{run.Open()}, nil)
+	if err != nil || len(p.Warnings) != 1 || !strings.HasSuffix(p.Warnings[0], "left out: no 1.rank; no 2.rank; no 3.rank; …") {
 		t.Errorf("%+v, %v", p, err)
 	}
 }

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/analysis/totals"
@@ -10,7 +11,7 @@ import (
 
 // Compute profiles the chosen ranks of a run from their totals, and looks for damage in their traces.
 func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
-	return fill(&Profile{Definitions: run.Definitions()}, chosen, func(rank trace.Rank) (*totals.Reading, error) {
+	return fill(run, &Profile{Definitions: run.Definitions()}, chosen, func(rank trace.Rank) (*totals.Reading, error) {
 		p, err := run.Process(rank)
 		if err != nil {
 			return nil, err
@@ -25,16 +26,25 @@ func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
 
 // ComputeRange profiles the chosen ranks from their events in a range.
 func ComputeRange(run trace.Run, chosen trace.RankSet, within trace.Range) (*Profile, error) {
-	return fill(&Profile{Definitions: run.Definitions(), Range: &within}, chosen, totals.Run{Run: run, Range: within}.Read)
+	return fill(run, &Profile{Definitions: run.Definitions(), Range: &within}, chosen, totals.Run{Run: run, Range: within}.Read)
 }
 
 // AddMatching adds how matching went. It decodes every event, so it may have found damage that Compute did not.
 func (p *Profile) AddMatching(summary *match.Summary) {
-	known := map[string]bool{}
+	known, leftOut := map[string]bool{}, map[string]bool{}
 	for _, line := range p.Trace.Damage {
 		known[line] = true
 	}
-	more := TraceWarnings{Damage: slices.DeleteFunc(slices.Clone(summary.Warnings), func(line string) bool { return known[line] })}
+	for _, err := range p.failures {
+		leftOut[err.Error()] = true
+	}
+	// A rank that is left out has its warning already, and has lost no events.
+	damage := slices.DeleteFunc(slices.Clone(summary.Warnings), func(line string) bool {
+		_, cause, _ := strings.Cut(line, ": ")
+		return leftOut[cause]
+	})
+	p.lostInMatching = len(damage) > 0
+	more := TraceWarnings{Damage: slices.DeleteFunc(damage, func(line string) bool { return known[line] })}
 	p.Matching, p.Trace.Damage, p.Warnings = summary, append(p.Trace.Damage, more.Damage...), append(p.Warnings, more.Lines()...)
 }
 

@@ -3,6 +3,7 @@ package profile
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -29,6 +30,29 @@ func LeftOut(failures []error) []string {
 	return atMost(lines, "rank", "left out for errors")
 }
 
+// Absent gives the warning, if any, for ranks that are not in Definitions.Recorded. It tries to read the first few,
+// since the errors name their files.
+func Absent(run trace.Run, ranks []trace.Rank) []string {
+	const mostTried = 3
+	if len(ranks) == 0 {
+		return nil
+	}
+	var causes []string
+	for _, rank := range ranks[:min(len(ranks), mostTried)] {
+		if _, err := run.Process(rank); err != nil { // a rank that has just started gives none
+			causes = append(causes, err.Error())
+		}
+	}
+	text := fmt.Sprintf("there is no recording of %s, whose calls and messages are all left out", units.Numbered("rank", ranks))
+	if len(causes) > 0 {
+		text += ": " + strings.Join(causes, "; ")
+		if len(ranks) > mostTried {
+			text += "; …"
+		}
+	}
+	return []string{text}
+}
+
 // EmptyRange is the warning for a range in which nothing was recorded, of ranks whose last event is at `end`.
 func EmptyRange(within trace.Range, end trace.Time) string {
 	if within.From >= end {
@@ -38,8 +62,8 @@ func EmptyRange(within trace.Range, end trace.Time) string {
 }
 
 // warnings says what was not seen, and what that does to the figures.
-func warnings(p *Profile, failures []error) []string {
-	all := slices.Concat(p.Definitions.Warnings, LeftOut(failures), p.Trace.Lines(), p.Trace.ClockLines())
+func warnings(p *Profile, absent []string) []string {
+	all := slices.Concat(p.Definitions.Warnings, absent, LeftOut(p.failures), p.Trace.Lines(), p.Trace.ClockLines())
 	if p.Empty() {
 		return append(all, EmptyRange(*p.Range, p.End))
 	}

@@ -33,7 +33,7 @@ type Timeline struct {
 	cursors     []*cursor // of the threads of those
 	spill       spill
 
-	missing  []trace.Rank
+	absent   []string // the warning about ranks with no recording
 	failures []error
 	closed   profile.TraceWarnings // of the ranks that are done with
 	end      trace.Time
@@ -50,7 +50,7 @@ func open(run trace.Run, chosen trace.RankSet, within trace.Range, mostThreads i
 	if err != nil {
 		return nil, err
 	}
-	t := &Timeline{definitions: run.Definitions(), within: within, missing: missing}
+	t := &Timeline{definitions: run.Definitions(), within: within, absent: profile.Absent(run, missing)}
 	defer func() {
 		if err != nil {
 			t.Close()
@@ -140,10 +140,7 @@ func (t *Timeline) Warnings() []string {
 	for _, streams := range t.open { // then none has been closed yet
 		w.Add(streams.Process(), streams.Damage()...)
 	}
-	all := slices.Concat(t.definitions.Warnings, profile.LeftOut(t.failures), w.Lines(), w.ClockLines())
-	if len(t.missing) > 0 {
-		all = append(all, "there is no recording of "+units.Numbered("rank", t.missing))
-	}
+	all := slices.Concat(t.definitions.Warnings, t.absent, profile.LeftOut(t.failures), w.Lines(), w.ClockLines())
 	if len(w.Traced) == 0 {
 		all = append(all, "there is no trace of "+units.Numbered("rank", w.Untraced))
 	} else if t.empty {
