@@ -35,7 +35,8 @@ const MaxRanks = 1 << 22
 // Run is a recorded run. Its methods may be called from several goroutines at once.
 type Run interface {
 	Definitions() *Definitions
-	// Process reads the totals of one of Definitions.Recorded. An error concerns that rank alone.
+	// Process reads the totals of a rank. An error concerns that rank alone; for one that is not in
+	// Definitions.Recorded it names what is missing.
 	Process(Rank) (*Process, error)
 	// Streams opens the events of one of Definitions.Recorded. A rank that was not traced has none.
 	Streams(Rank) (Streams, error)

@@ -119,7 +119,7 @@ func (j *job) warnings() []string {
 			files.Add(&r.Process)
 		}
 	}
-	all := slices.Concat(j.Definitions.Warnings, files.Lines())
+	all := slices.Concat(j.Definitions.Warnings, j.absent, files.Lines())
 	onRanks := func(text string, test func(*rank) bool) {
 		if ranks := j.ranksWhere(func(r *rank) bool { return len(r.threads) > 0 && test(r) }); len(ranks) > 0 {
 			all = append(all, units.Numbered("rank", ranks)+": "+text)

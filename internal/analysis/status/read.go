@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -53,6 +54,7 @@ type job struct {
 	*trace.Definitions
 	ranks    []rank
 	failures []error
+	absent   []string // warnings of ranks that have no recording
 	graph
 	free nodeID // a node that waits for nothing
 
@@ -123,6 +125,9 @@ func readJob(open func() (trace.Run, error), before *job) (*job, error) {
 	j.failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 	if len(j.failures) > 0 && len(j.failures) == len(d.Recorded) {
 		return nil, j.failures[0]
+	}
+	if _, missing, err := profile.Choose(d, nil); err == nil {
+		j.absent = profile.Absent(run, missing)
 	}
 	j.settleTimes()
 	for id := range j.ranks {

@@ -2,6 +2,8 @@
 package tracetest
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -55,4 +57,9 @@ type opened struct{ run *Run }
 
 func (o opened) Definitions() *trace.Definitions { return &o.run.Definitions }
 
-func (o opened) Process(rank trace.Rank) (*trace.Process, error) { return o.run.Processes[rank], nil }
+func (o opened) Process(rank trace.Rank) (*trace.Process, error) {
+	if _, recorded := slices.BinarySearch(o.run.Recorded, rank); !recorded {
+		return nil, fmt.Errorf("rank %d was not built", rank)
+	}
+	return o.run.Processes[rank], nil
+}
