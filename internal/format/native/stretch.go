@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 )
 
 // These mirror internal/probe/c/layout.h.
@@ -97,7 +98,8 @@ func (r *stretchReader) read(source io.ReaderAt, at placedStretch) (stretch, err
 	}
 	s, body := stretch{stretchHead: decodeStretchHead(b.payload)}, b.payload[stretchHeadSize:]
 	if b.kind == blockPacked {
-		r.unpacked, err = unpacker().DecodeAll(body, r.unpacked[:0])
+		const slack = 32 // with which the decompressor copies faster
+		r.unpacked, err = unpacker().DecodeAll(body, slices.Grow(r.unpacked[:0], min(s.codeBytes()+s.timeBytes(), stretchLimit)+slack))
 		body = r.unpacked
 	}
 	if err == nil && len(body) != s.codeBytes()+s.timeBytes() {

@@ -20,7 +20,11 @@ INLINE void count_start(struct thread *thread, struct origin origin, const struc
 }
 
 INLINE void count_arrival(struct thread *thread, int32_t source) {
-  if (LIKELY((uint32_t)source < PEER_NONE)) counter(thread, 0, tag_of(KIND_ARRIVAL, source))->count++;
+  if (UNLIKELY((uint32_t)source >= PEER_NONE)) return;
+  struct record **recent = &thread->arrivals[(uint32_t)source % ARRIVAL_CACHE_SIZE];
+  uint32_t tag = tag_of(KIND_ARRIVAL, source);
+  if (UNLIKELY(!*recent || (*recent)->tag != tag)) *recent = counter(thread, 0, tag);
+  (*recent)->count++;
 }
 
 INLINE void count_unsized(struct origin origin) {
@@ -74,21 +78,21 @@ INLINE struct event message_event(struct thread *thread, const struct operation 
 // Traces the start of what is not a message. `read` is what a blocking read got.
 void trace_rare_start(struct thread *thread, struct operation operation, uint64_t request, int64_t read);
 
-// `request` is 0 for a blocking call.
+// `request` is 0 for a blocking call. A call that starts many has to make room in the trace for each.
 INLINE void book_start(struct thread *thread, struct origin origin, const struct operation *operation,
                        uint64_t request) {
   if (origin.function == NO_FUNCTION) return;
   count_start(thread, origin, operation, 1);
   if (!is_traced(thread)) return;
-  if (operation->actions & ACTION_SEND) tape_event(thread, CODE_SEND, send_event(operation, request));
+  if (operation->actions & ACTION_SEND) tape_first_event(thread, CODE_SEND, send_event(operation, request));
   if ((operation->actions & ACTION_RECEIVE) && request) {
-    tape_event(thread, CODE_POST,
-               (struct event){.request = receive_request(operation, request),
-                              .object = operation->object,
-                              .peer = operation->source,
-                              .tag = operation->source_tag,
-                              .bytes = operation->received,
-                              .marks = operation->marks});
+    tape_first_event(thread, CODE_POST,
+                     (struct event){.request = receive_request(operation, request),
+                                    .object = operation->object,
+                                    .peer = operation->source,
+                                    .tag = operation->source_tag,
+                                    .bytes = operation->received,
+                                    .marks = operation->marks});
   }
   bool rare = operation->actions & (ACTION_JOIN | ACTION_ACCESS | ACTION_IO);
   if (rare && (request || operation->arrival != ARRIVAL_FILE)) trace_rare_start(thread, *operation, request, 0);

@@ -23,6 +23,7 @@ struct batch {
   char *statuses;          // for a program that ignores them
   void *borrowed;
   size_t borrowed_size;
+  uint32_t first_slot;  // where the first was found; the table never shrinks
 };
 
 struct few {
@@ -68,7 +69,7 @@ INLINE struct batch save(struct few *few, const struct call *call, const struct 
   struct thread *thread = call->thread;
   const void *handles = HAS(REQUESTS) ? POINTER_ARG(REQUESTS) : &ARG(REQUEST);
   struct batch batch = {
-      HAS(LENGTH) ? INT_ARG(LENGTH) : 1, handles, few->handles, few->copies, (char *)few->statuses, NULL, 0};
+      HAS(LENGTH) ? INT_ARG(LENGTH) : 1, handles, few->handles, few->copies, (char *)few->statuses, NULL, 0, 0};
   if (UNLIKELY(!handles || batch.length < 0)) batch.length = 0;
   if (batch.length > FEW) {
     struct batch large = batch;
@@ -81,6 +82,7 @@ INLINE struct batch save(struct few *few, const struct call *call, const struct 
     batch.handles[i] = handle_at(handles, i);
     const struct request *slot = request_slot(batch.handles[i]);
     if (batch.copies) batch.copies[i] = *slot;
+    if (i == 0) batch.first_slot = slot - requests.slots;
     if (!slot->handle) continue;
     need_stamp(thread, slot->needs[0]);
     need_stamp(thread, slot->needs[1]);
@@ -108,7 +110,8 @@ INLINE void finish(const struct batch *batch, const struct call *call, int i, co
   if (i < 0 || i >= batch->length) return;
   requests_lock(call);
   word variable = (word)batch->variables + (word)i * abi.handle_size;
-  struct request *slot = request_slot(batch->handles[i]);
+  struct request *slot = &requests.slots[batch->first_slot];
+  if (i > 0 || UNLIKELY(slot->handle != batch->handles[0])) slot = request_slot(batch->handles[i]);
   bool copied = batch->copies && is_own(&batch->copies[i], slot, holder_of(call->thread, variable));
   const struct request *request = copied ? &batch->copies[i] : slot;
   bool shared = slot->handle && slot->shared;
@@ -236,6 +239,7 @@ static void start(const struct call *call, word before, word after) {
   request_book_end(call, &request, NULL);  // still active if its last start ended in an error
   struct operation *operation = &request.operation;
   if (operation->actions & ACTION_JOIN) operation->tag++;
+  tape_has_room(call->thread);
   book_start(call->thread, call->origin, operation, request_open(call, after, 0, 0, operation, true, true));
 }
 

@@ -82,14 +82,21 @@ INLINE void tape_call(struct thread *thread, uint16_t record, uint64_t start, ui
   if (UNLIKELY(record >= 0x8000)) *codes++ = CODE_LONG_CALL;
   codes[0] = CODE_CALL | record >> 8;
   codes[1] = record;
-  tape->times = put_down(put_down(times, gap), end - start);
+  uint64_t duration = end - start;
+  if (LIKELY((gap | duration) < 0x80)) {
+    times[-1] = gap;
+    times[-2] = duration;
+    tape->times = times - 2;
+  } else {
+    tape->times = put_down(put_down(times, gap), duration);
+  }
   tape->codes = codes + 2;
   tape->now = end;
   tape->cell = record;
 }
 
-INLINE void tape_event(struct thread *thread, enum code code, struct event event) {
-  if (!tape_has_room(thread)) return;
+// For the few events that directly follow a call's record, which has made room for them.
+INLINE void tape_first_event(struct thread *thread, enum code code, struct event event) {
   struct tape *tape = &thread->tape;
   const uint64_t fields[EVENT_FIELDS] = {
       event.request ? 2 * (event.request - tape->request) + 1 : 0,
@@ -117,6 +124,10 @@ INLINE void tape_event(struct thread *thread, enum code code, struct event event
   head[0] = changed ? code | CODE_CHANGED : code;
   head[1] = changed;
   tape->codes = changed ? at : head + 1;
+}
+
+INLINE void tape_event(struct thread *thread, enum code code, struct event event) {
+  if (tape_has_room(thread)) tape_first_event(thread, code, event);
 }
 
 // The same, for all but the most frequent events.

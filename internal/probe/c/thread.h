@@ -7,7 +7,7 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { TYPE_CACHE_SIZE = 32, ROUTE_CACHE_SIZE = 128, ROUTE_LIMIT = 4 };
+enum { TYPE_CACHE_SIZE = 32, ARRIVAL_CACHE_SIZE = 32, ROUTE_CACHE_SIZE = 128, ROUTE_LIMIT = 4 };
 
 // The binding frames through which a function was last reached: see site.c.
 struct route {
@@ -64,8 +64,9 @@ struct thread {
   void *scratch;
   size_t scratch_size;
   struct thread *next_idle;
-  struct record discard;             // takes what cannot be kept
-  struct record *needs[NEED_LIMIT];  // of the blocking call in progress; the first two always exist
+  struct record discard;                        // takes what cannot be kept
+  struct record *needs[NEED_LIMIT];             // of the blocking call in progress; the first two always exist
+  struct record *arrivals[ARRIVAL_CACHE_SIZE];  // by sender
   struct fact type_facts[TYPE_CACHE_SIZE];
   struct route routes[ROUTE_CACHE_SIZE];
 };
