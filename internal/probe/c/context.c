@@ -108,7 +108,7 @@ static struct context *create(struct thread *thread, struct context made, struct
   context_forget(made.handle);  // in case we missed its end
   const struct context *parent = birth.parent;
   uint64_t key = mix(parent ? parent->identity : 0, birth.numbered ? birth.number : birth.salt);
-  if (birth.copies_parent) {
+  if (parent && birth.copies_parent) {
     made.size = parent->size;
     made.member = parent->member;
     made.partners = parent->partners;

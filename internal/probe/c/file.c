@@ -65,7 +65,7 @@ static bool write_all(int fd, struct iovec *parts, int count, off_t offset) {
   while (left > 0) {
     ssize_t written = pwritev(fd, parts, count, offset);
     if (written < 0 && errno != EINTR) return false;
-    for (int i = 0; written > 0; i++) {
+    for (int i = 0; written > 0 && i < count; i++) {
       size_t part = parts[i].iov_len < (size_t)written ? parts[i].iov_len : (size_t)written;
       parts[i] = (struct iovec){(char *)parts[i].iov_base + part, parts[i].iov_len - part};
       written -= (ssize_t)part;
