@@ -40,7 +40,9 @@ func expectClocks(t *testing.T, dir, method string, planted ...time.Duration) tr
 			t.Errorf("rank %d has the clock %+v, want %s and %v ahead", rank, p.Clock, want, ahead)
 		}
 	}
-	if r.Backward != 0 || r.DurationNs > 1000e9 {
+	// Between clocks that were not measured against each other, a message may be quicker than the error.
+	direct := len(slices.Compact(slices.Sorted(slices.Values(planted)))) <= 2
+	if direct && r.Backward != 0 || r.DurationNs > 1000e9 {
 		t.Errorf("%d of %d messages arrive before they are sent, in a run of %d ns", r.Backward, r.Matched, r.DurationNs)
 	}
 	return r

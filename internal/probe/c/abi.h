@@ -8,7 +8,6 @@
 
 #define REQUIRED_FUNCTIONS(X)                                   \
   X(Barrier, word)                                              \
-  X(Bcast, void *, int, word, int, word)                        \
   X(Cart_shift, word, int, int, int *, int *)                   \
   X(Cartdim_get, word, int *)                                   \
   X(Comm_create_keyval, void *, void *, int *, void *)          \
@@ -33,10 +32,13 @@
   X(Group_rank, word, int *)                                    \
   X(Group_size, word, int *)                                    \
   X(Group_translate_ranks, word, int, const int *, word, int *) \
+  X(Ibarrier, word, word *)                                     \
+  X(Ibcast, void *, int, word, int, word, word *)               \
   X(Query_thread, int *)                                        \
   X(Iprobe, int, int, word, int *, word)                        \
   X(Recv, void *, int, word, int, int, word, word)              \
   X(Send, const void *, int, word, int, int, word)              \
+  X(Test, word *, int *, word)                                  \
   X(Test_cancelled, const void *, int *)                        \
   X(Topo_test, word, int *)                                     \
   X(Type_size_x, word, int64_t *)                               \

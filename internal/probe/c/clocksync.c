@@ -9,6 +9,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "abi.h"
 #include "clock.h"
@@ -63,6 +64,11 @@ static struct offset ask(int server) {
   }
 }
 
+// A rank that spun here, or went on to the program, might take the core of one that is still measuring.
+static void sleep_until_done(word *request) {
+  for (int done = 0; mpi.Test(request, &done, abi.status_ignore) == 0 && !done;) usleep(100);
+}
+
 static void measure(void) {
   static struct fields fields;
   struct offset own = {.at = clock_ns(CLOCK_MONOTONIC)};
@@ -76,7 +82,10 @@ static void measure(void) {
     if (index < known && index + known < count) serve(index + known, own);
     if (index >= known && index < 2 * known) own = ask(index - known);
   }
-  mpi.Bcast(&own, sizeof own, abi.byte.value, 0, sharers);
+  word all_measured = 0;
+  word shared = 0;
+  if (count > 1 && mpi.Ibarrier(leaders, &all_measured) == 0) sleep_until_done(&all_measured);
+  if (mpi.Ibcast(&own, sizeof own, abi.byte.value, 0, sharers, &shared) == 0) sleep_until_done(&shared);
   fields.length = 0;
   add_field(&fields, "at=%ld", own.at);
   add_field(&fields, "ahead=%ld", own.ahead);
