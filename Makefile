@@ -55,6 +55,6 @@ lint:
 	cd build/probe && gcc $(PROBE_FLAGS) -c *.c
 	@# The analyser would spend many minutes on the generated wrappers, so it gets their handlers instead.
 	ls build/probe/*.c build/probe/complete.h build/probe/transfer.h | grep -v gen.c | xargs -P 2 -I {} \
-		clang-tidy --quiet {} -- -x c $(PROBE_FLAGS) -Wno-unused-function -Wno-pragma-once-outside-header 2>/dev/null
+		clang-tidy --quiet {} -- -x c $(PROBE_FLAGS) -Wno-unused-function -Wno-pragma-once-outside-header -fno-caret-diagnostics
 	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 $(filter-out bench/otf2_%,$(wildcard bench/*.c)) \
 		internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c

@@ -102,6 +102,11 @@ INLINE bool enter(struct call *call, const struct function *function, const word
 // False during a pause.
 INLINE bool is_recorded(const struct call *call) { return call->usual || call->origin.record; }
 
+// A call that is itself not traced, for a pause, has to give a time to the events that it writes all the same.
+INLINE void time_events(const struct call *call) {
+  if (UNLIKELY(!is_recorded(call))) tape_moment(call->thread, call->thread->position->amount);
+}
+
 // Tells a run of empty polls that a call is about to be timed. Unless that is a poll, the run ends.
 void polling_interrupt(struct thread *thread, const struct record *counter, bool polls);
 

@@ -95,7 +95,7 @@ static __attribute__((noinline)) void finish_sharer(struct call call, struct req
                                                     const void *status) {
   struct request taken = sharing_take(slot, holder_of(call.thread, variable));
   if (!has_events(&taken)) return;
-  if (!call.origin.record) tape_moment(call.thread, call.thread->position->amount);
+  time_events(&call);
   trace_end(call.thread, status ? CODE_COMPLETE : CODE_ABANDON, taken.serial, taken.origin.record);
 }
 

@@ -39,7 +39,7 @@ int handle_joint(HANDLER_PARAMS) {
 
 // Contexts come and go during a pause too, and later events need them.
 static void trace_always(const struct call *call, enum code code, const struct event *event) {
-  if (!call->origin.record) tape_moment(call->thread, call->thread->position->amount);
+  time_events(call);
   tape_rare_event(call->thread, code, event);
 }
 

@@ -8,7 +8,7 @@ INLINE int handle_plain(HANDLER_PARAMS) {
   struct call call;
   if (!enter(&call, function, frame, return_address)) return pass_on(function, spelling, args);
   int result = timed(&call, function, spelling, args);
-  if (function->polls) poll_ended(call, result == 0 && !*(const int *)ARG(FLAG));
+  ended_empty(call, function, args, result);
   if (result == 0 && function->mode != MODE_BLOCKING) {
     struct operation operation = NO_OPERATION;
     operation.actions = ACTION_OPAQUE;

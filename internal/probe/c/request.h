@@ -180,13 +180,12 @@ INLINE void trace_end(struct thread *thread, enum code code, uint64_t serial, ui
 void request_book_rare_end(struct thread *thread, const struct request *request, const void *status);
 
 // Books the end of a request. `status` is null if it failed, or if the program will never learn how it ended.
-// A call that is itself not traced, for a pause, has to give the events a time.
 INLINE void request_book_end(const struct call *call, const struct request *request, const void *status) {
   struct thread *thread = call->thread;
   const struct operation *operation = &request->operation;
   if (!request->active) return;
   if (has_events(request)) {
-    if (UNLIKELY(!is_recorded(call))) tape_moment(thread, thread->position->amount);
+    time_events(call);
     bool plain = status && !LOAD(cancel_seen);
     if (plain && operation->actions == ACTION_RECEIVE && operation->arrival == ARRIVAL_MESSAGE) {
       book_message(thread, request->origin, operation, request->serial, false, status);

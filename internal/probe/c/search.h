@@ -22,8 +22,7 @@ INLINE int handle_probe(HANDLER_PARAMS) {
   address_receive(&operation, call.thread, context, INT_ARG(SOURCE), INT_ARG(RECVTAG));
   await(call.thread, &operation);
   int result = timed(&call, function, spelling, args);
-  bool empty = function->polls && result == 0 && !*(const int *)ARG(FLAG);
-  if (function->polls) poll_ended(call, empty);
+  bool empty = ended_empty(call, function, args, result);
   if (result == 0 && !empty) book_found(call, function, args);
   let_go(&operation);
   return leave(&call, result);

@@ -119,18 +119,19 @@ uint32_t store_take_chunk(void) {
 
 bool store_is_crowded(void) { return LOAD(header->records) >= RECORD_LIMIT / 4 * 3; }
 
-// The first part is left for the block's header.
-static bool append(enum block_kind kind, struct iovec *parts, int count, bool for_trace) {
+// The payload has at most three parts.
+static bool append(enum block_kind kind, const struct iovec *payload, int count, bool for_trace) {
   struct block_header block = {.kind = kind};
-  for (int i = 1; i < count; i++) block.length += parts[i].iov_len;
+  for (int i = 0; i < count; i++) block.length += payload[i].iov_len;
   block.checksum = checksum(0, &block.kind, sizeof block - sizeof block.checksum);
-  for (int i = 1; i < count; i++) block.checksum = checksum(block.checksum, parts[i].iov_base, parts[i].iov_len);
-  parts[0] = (struct iovec){&block, sizeof block};
+  for (int i = 0; i < count; i++) block.checksum = checksum(block.checksum, payload[i].iov_base, payload[i].iov_len);
+  struct iovec parts[4] = {{&block, sizeof block}};
+  memcpy(&parts[1], payload, count * sizeof *payload);
 
   if (!lock_take(&lock)) return false;
   off_t start = (off_t)header->file_end;
   off_t end = start + (off_t)sizeof block + block.length;
-  bool written = (!for_trace || file_has_room_for(end, header->ranks)) && file_write_parts(parts, count, start);
+  bool written = (!for_trace || file_has_room_for(end, header->ranks)) && file_write_parts(parts, count + 1, start);
   if (written) {
     STORE(header->file_end, end);
   } else {
@@ -141,12 +142,12 @@ static bool append(enum block_kind kind, struct iovec *parts, int count, bool fo
 }
 
 void store_append(enum block_kind kind, const void *payload, size_t length) {
-  if (has_file && !append(kind, (struct iovec[]){{0}, {(void *)payload, length}}, 2, false)) lose_data();
+  if (has_file && !append(kind, &(struct iovec){(void *)payload, length}, 1, false)) lose_data();
 }
 
 bool store_append_events(const struct iovec parts[3]) {
   if (!is_mapped) store_flush();  // the events name counters, which must not be lost before them
-  return append(BLOCK_EVENTS, (struct iovec[]){{0}, parts[0], parts[1], parts[2]}, 4, true);
+  return append(BLOCK_EVENTS, parts, 3, true);
 }
 
 // A tail keeps changing, so the checksum of its block covers only the kind and length. Needs the lock.

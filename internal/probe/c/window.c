@@ -108,8 +108,7 @@ int handle_window(HANDLER_PARAMS) {
   bool known = window && event.peer != BAD_PEER;
   if (known) before(call.thread, window, &event, HANDLE_ARG(GROUP));
   int result = timed(&call, function, spelling, args);
-  bool empty = function->polls && result == 0 && !*(const int *)ARG(FLAG);
-  if (function->polls) poll_ended(call, empty);
+  bool empty = ended_empty(call, function, args, result);
   if (known && result == 0 && !empty) after(&call, window, event);
   return leave(&call, result);
 }
