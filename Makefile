@@ -4,11 +4,13 @@ export CGO_ENABLED = 0
 
 DEMO_PACKAGES = gcc libc6-dev openmpi-bin libopenmpi-dev
 MPI_PACKAGES = $(DEMO_PACKAGES) g++ gfortran mpich libmpich-dev
-TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz
+TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz \
+	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler python3-pandas
+DUCKDB ?= $(HOME)/.cache/rankscope-test-duckdb
 CONDA ?= $(HOME)/.cache/rankscope-test-mpis
 
 # One package at a time: waiting ranks spin, and would starve each other's tests.
-GO_TEST = go test -p 1 -count 1
+GO_TEST = PATH="$$PATH:$(DUCKDB)/bin" go test -p 1 -count 1
 
 .PHONY: build demo test test-all fuzz bench lint
 
@@ -21,10 +23,12 @@ demo: build
 
 test:
 	@scripts/install-packages $(TEST_PACKAGES)
+	@scripts/install-duckdb "$(DUCKDB)"
 	$(GO_TEST) -timeout 20m ./...
 
 test-all:
 	@scripts/install-packages $(TEST_PACKAGES) iproute2
+	@scripts/install-duckdb "$(DUCKDB)"
 	scripts/install-conda-mpis "$(CONDA)"
 	RANKSCOPE_TEST_CONDA="$(CONDA)" $(GO_TEST) -timeout 60m ./...
 

@@ -9,12 +9,13 @@ import (
 
 // mayImport holds the rule that imports point one way. A package is known by its first folder under internal/.
 var mayImport = map[string]string{
-	"cli":      "analysis demo format launch probe report trace units",
+	"cli":      "analysis demo export format launch probe report trace units",
 	"bench":    "format trace",
 	"report":   "analysis trace units",
 	"analysis": "analysis mpi trace units",
 	"launch":   "format probe trace",
-	"format":   "mpi symbol trace units",
+	"export":   "analysis export format mpi trace units",
+	"format":   "format mpi symbol trace units",
 	"probe":    "mpi probe",
 	"trace":    "trace",
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/report"
 )
 
@@ -53,7 +54,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 	}
-	root.AddCommand(runCommand(), reportCommand(), statusCommand(), dumpCommand(), doctorCommand(), demoCommand(), versionCommand())
+	root.AddCommand(runCommand(), reportCommand(), statusCommand(), dumpCommand(), exportCommand(), doctorCommand(), demoCommand(), versionCommand())
 	root.Flags().SetInterspersed(false)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
@@ -63,8 +64,13 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	if _, failed := errors.AsType[failure](err); failed {
+	if failed, ok := errors.AsType[failure](err); ok {
 		say(stderr, err.Error())
+		if several, ok := errors.AsType[*format.SeveralError](failed.error); ok {
+			for _, run := range several.Runs {
+				fmt.Fprintf(stderr, "  %s\n", report.Printable(run))
+			}
+		}
 		return exitFailure
 	}
 	fmt.Fprintf(stderr, "rankscope: %v\nSee `%s --help`.\n", err, command.CommandPath())

@@ -21,7 +21,7 @@ func dumpCommand() *cobra.Command {
 		Use:   "dump [RUN]",
 		Short: "Print a trace's events as text",
 		Long: "Print a trace's events, one a line, in order of time: seconds since the run's first event, rank, thread,\n" +
-			"kind, then key=value. RUN is a run folder; left out, it is the newest in the working directory.",
+			"kind, then key=value.\n" + aboutRun,
 		Example: "  rankscope dump --ranks 0-1 --from 1.5s --until 1.6s\n" +
 			"  rankscope dump | awk '$4 == \"send\"'",
 		Args:    cobra.MaximumNArgs(1),
@@ -41,7 +41,7 @@ func dumpCommand() *cobra.Command {
 }
 
 func writeDump(out, stderr io.Writer, run trace.Run, flags analysisFlags) error {
-	if err := needTrace(run, "dump"); err != nil {
+	if err := cmp.Or(needTrace(run, "dump"), flags.checkRange(run)); err != nil {
 		return err
 	}
 	events, err := timeline.Open(run, flags.ranks, *cmp.Or(flags.within, &trace.Whole))

@@ -11,10 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
 )
+
+// aboutRun ends the help of each command that reads a run.
+const aboutRun = "RUN is a run folder, an OTF2 archive or a DUMPI trace, named by its folder or any of its files.\n" +
+	"Left out, it is the newest run in the working directory."
 
 var formats = []string{"text", "json", "csv"}
 
@@ -27,7 +31,7 @@ func oneOf(flag, value string, choices []string) error {
 
 func runPath(args []string) (string, error) {
 	if len(args) == 0 {
-		return native.Newest(".")
+		return format.Newest(".")
 	}
 	return args[0], nil
 }
@@ -37,7 +41,7 @@ func openRun(args []string) (trace.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return native.Open(path)
+	return format.Open(path)
 }
 
 // analysisFlags are the flags that analyses share. A command adds those that it takes, and calls parse before it runs.
@@ -60,8 +64,8 @@ func addRange(command *cobra.Command) {
 }
 
 // addFormat gives a command --format.
-func addFormat(command *cobra.Command, format *string) {
-	command.Flags().StringVar(format, "format", "text", "write in this `FORMAT`: "+strings.Join(formats, ", "))
+func addFormat(command *cobra.Command, chosen *string) {
+	command.Flags().StringVar(chosen, "format", "text", "write in this `FORMAT`: "+strings.Join(formats, ", "))
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -176,6 +180,18 @@ func needTrace(run trace.Run, what string) error {
 	}
 	return fmt.Errorf("%s needs a trace, and %s has only a profile. Record the job again with --trace, as in `rankscope run --trace -- %s`%s",
 		what, d.Path, job, where)
+}
+
+// checkRange refuses --from and --until for a run whose events have no times.
+func (a *analysisFlags) checkRange(run trace.Run) error {
+	d := run.Definitions()
+	switch {
+	case a.within == nil:
+		return nil
+	case d.Untimed:
+		return fmt.Errorf("--from and --until need times, and %s was recorded without wall times", d.Path)
+	}
+	return needTrace(run, "--from or --until")
 }
 
 func warn(stderr io.Writer, warnings []string) {

@@ -12,7 +12,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
-	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -29,7 +29,7 @@ func reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "report [RUN]",
 		Short:   "Show where a run's time went",
-		Long:    "Show where a run's time went. RUN is a run folder; left out, it is the newest in the working directory.",
+		Long:    "Show where a run's time went.\n" + aboutRun,
 		Args:    cobra.MaximumNArgs(1),
 		PreRunE: func(command *cobra.Command, _ []string) error { return o.check(command) },
 		RunE: action(func(command *cobra.Command, args []string) error {
@@ -71,7 +71,7 @@ func (o *reportOptions) check(command *cobra.Command) error {
 }
 
 func writeReport(out, stderr io.Writer, path string, o reportOptions) error {
-	run, err := native.Open(path)
+	run, err := format.Open(path)
 	if err != nil {
 		return err
 	}
@@ -100,11 +100,8 @@ func reportOn(out, stderr io.Writer, run trace.Run, o reportOptions) error {
 }
 
 func profileOf(run trace.Run, o reportOptions) (p *profile.Profile, err error) {
-	switch {
-	case o.match:
+	if err = o.checkRange(run); o.match && err == nil {
 		err = needTrace(run, "--match")
-	case o.within != nil:
-		err = needTrace(run, "--from or --until")
 	}
 	if err != nil {
 		return nil, err

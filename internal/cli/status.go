@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/rankscope/rankscope/internal/analysis/status"
+	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -35,7 +36,7 @@ func statusCommand() *cobra.Command {
 		Use:   "status [RUN]",
 		Short: "Show where each rank is, or was at its death, and find deadlocks",
 		Long: "Show where each rank of a running or dead job is and for whom it waits, and name a deadlock or the rank\n" +
-			"that died first. RUN is a run folder; left out, it is the newest in the working directory.",
+			"that died first.\n" + aboutRun,
 		Args: cobra.MaximumNArgs(1),
 		PreRunE: func(command *cobra.Command, _ []string) error {
 			if watch && (flags.output != "" || o.format == "csv") {
@@ -62,7 +63,7 @@ func statusCommand() *cobra.Command {
 }
 
 func diagnose(path string, o statusOptions, sleep func(time.Duration)) (*status.Status, error) {
-	open := func() (trace.Run, error) { return native.Open(path) }
+	open := func() (trace.Run, error) { return format.Open(path) }
 	return status.Diagnose(open, o.ranks, status.Clock{Now: time.Now, Sleep: sleep})
 }
 
@@ -159,7 +160,7 @@ func awaitRanks(interrupted context.Context, stderr io.Writer, args []string, sl
 			continue
 		}
 		if err == nil {
-			_, err = native.Open(path)
+			_, err = format.Open(path)
 		}
 		if err == nil || time.Now().After(deadline) {
 			return path, err

@@ -38,7 +38,7 @@ var (
 		{trace.AnySourceAsked, "any_source"}, {trace.AnyTagAsked, "any_tag"},
 		{trace.Failed, "failed"}, {trace.Assumed, "assumed"},
 		{trace.Inter, "inter"}, {trace.SecondGroup, "second_group"}, {trace.Guessed, "guessed"},
-		{trace.Unreturned, "unreturned"},
+		{trace.Unreturned, "unreturned"}, {trace.Unsized, "unsized"}, {trace.Clipped, "clipped"},
 	}
 )
 
@@ -93,7 +93,11 @@ type dumper struct {
 }
 
 func (d *dumper) event(e *timeline.Event) {
-	d.seconds("", int64(e.Time))
+	if d.Untimed {
+		d.word("", "-")
+	} else {
+		d.seconds("", int64(e.Time))
+	}
 	d.number(" ", int64(e.Rank))
 	d.number(" ", int64(e.Thread))
 	d.word(" ", kindWords[e.Kind])
@@ -125,6 +129,7 @@ func (d *dumper) event(e *timeline.Event) {
 
 // particulars writes the fields whose meaning depends on the kind.
 func (d *dumper) particulars(e *trace.Event) {
+	sized := e.Flags&(trace.Unreturned|trace.Unsized) == 0
 	switch e.Kind {
 	case trace.Polls:
 		d.number(" count=", e.Number)
@@ -135,34 +140,34 @@ func (d *dumper) particulars(e *trace.Event) {
 		if e.Tag == trace.AnyTag {
 			d.word(" tag=", "any")
 		} else {
-			d.number(" tag=", int64(e.Tag))
+			d.numberIf(e.Kind != trace.Post || e.Peer != trace.NoRank, " tag=", int64(e.Tag))
 		}
-		d.numberIf(e.Kind != trace.Post && e.Flags&trace.Unreturned == 0 || e.Flags&trace.Assumed != 0, " bytes=", e.Bytes)
+		d.numberIf(e.Kind != trace.Post && sized || e.Flags&trace.Assumed != 0, " bytes=", e.Bytes)
 	case trace.Collective:
 		d.number(" number=", e.Number)
 		d.numberIf(e.Tag != 0, " start=", int64(e.Tag))
 		d.number(" size=", int64(e.Size))
 		d.rank(" root=", e.Peer, "any")
-		d.numberIf(e.Flags&trace.Unreturned == 0, " sent=", e.Bytes)
-		d.numberIf(e.Flags&trace.Unreturned == 0, " received=", e.Received)
+		d.numberIf(sized, " sent=", e.Bytes)
+		d.numberIf(sized, " received=", e.Received)
 	case trace.Create:
 		d.object(" parent=", e.Parent())
 		d.number(" member=", int64(e.Tag))
 		d.number(" size=", int64(e.Size))
-		d.numberIf(e.Op == trace.NewWindow, " bytes=", e.Bytes)
+		d.numberIf(sized && e.Op == trace.NewWindow, " bytes=", e.Bytes)
 	case trace.Access:
 		d.rank(" peer=", e.Peer, "all")
-		d.number(" sent=", e.Bytes)
-		d.number(" received=", e.Received)
+		d.numberIf(sized, " sent=", e.Bytes)
+		d.numberIf(sized, " received=", e.Received)
 	case trace.Synchronise:
 		d.rank(" peer=", e.Peer, "all")
 		d.numberIf(e.Op == trace.WinAttach, " bytes=", e.Bytes)
 	case trace.IO, trace.Complete:
-		d.numberIf(e.Kind == trace.IO && e.Op == trace.Write, " bytes=", e.Bytes)
-		d.numberIf(e.Op == trace.Read && (e.Kind == trace.Complete || e.Request == 0), " bytes=", e.Received)
+		d.numberIf(sized && e.Kind == trace.IO && e.Op == trace.Write, " bytes=", e.Bytes)
+		d.numberIf(sized && e.Op == trace.Read && (e.Kind == trace.Complete || e.Request == 0), " bytes=", e.Received)
 	case trace.Cancel:
 		d.rank(" peer=", e.Peer, "any")
-		d.numberIf(e.Peer != trace.NoRank, " bytes=", e.Bytes)
+		d.numberIf(sized && e.Peer != trace.NoRank, " bytes=", e.Bytes)
 	case trace.SyncWait:
 		d.seconds(" spent=", int64(e.Spent()))
 	case trace.Metric:

@@ -47,7 +47,8 @@ const (
 type Kind uint8
 
 const (
-	// Enter and Leave nest. A region that is never left was open when the thread's events ended.
+	// Enter and Leave nest. A region that is never left was open when the thread's events ended. Other tools' traces
+	// may break the rule: a Leave then ends its region's innermost entry and all inside that, or nothing if there is none.
 	Enter Kind = iota + 1
 	Leave
 	// Polls stands for Number calls of Region that found nothing, from Time to Until, which took Spent together.
@@ -56,7 +57,8 @@ const (
 
 	// Send is a message of Bytes to Peer, with Tag, on communicator Object. If it has a Request, Complete ends it.
 	Send
-	// Post is a receive that Receive will end: Peer and Tag as asked for, Object and Request.
+	// Post is a receive that Receive will end: Peer and Tag as asked for, Object and Request. A source that keeps
+	// only the Request gives NoObject and NoRank.
 	Post
 	// Receive is the arrival of Bytes from Peer with Tag, both as they really were, on Object.
 	Receive
@@ -157,11 +159,18 @@ const (
 	Guessed
 	// Unreturned is a Send, Post or Collective of a call that never returned. Its sizes are unknown, and the message
 	// may or may not have passed. It takes part in matching, but not in totals.
+	// On a Leave, which analysis/nest then made up, it says that the region was never left.
 	Unreturned
+	// Unsized is a transfer whose bytes the source does not know. They are given as 0.
+	Unsized
+	// Clipped is an Enter or Leave at the bound of a range or of lost events, for a region that goes on beyond it.
+	// Such an Enter is not a call.
+	Clipped
 )
 
 // Event is something that a thread did. It holds no pointer, so batches cost the garbage collector nothing.
-// What begins an operation has the time of its call's Enter, and what ends one that of the Leave.
+// What begins an operation has the time of its call's Enter, and what ends one that of the Leave, unless the source
+// gives it a time of its own between the two.
 type Event struct {
 	Time    Time
 	Object  ObjectID

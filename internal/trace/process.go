@@ -35,6 +35,7 @@ type Process struct {
 	Concurrent bool     // several may have been in MPI at once
 	Transfers  []Transfers
 	Messages   []Messages
+	Unsized    []UnsizedTransfers
 	Usage      *Usage // nil if not measured
 	Sync       Sync
 	Gaps       Gaps
@@ -102,6 +103,8 @@ type Calls struct {
 	EmptyPolls    int64 // tests and probes that found nothing
 	EmptyPollTime time.Duration
 	SyncWait      time.Duration // spent in barriers that the recorder put before collectives
+	Inner         time.Duration // spent in other regions that it entered
+	NestedInMPI   time.Duration // of an MPI call, spent inside another
 }
 
 // Position is a thread's latest call.
@@ -144,11 +147,20 @@ type Transfers struct {
 	Bytes     int64
 }
 
+// UnsizedTransfers counts the transfers of one region from one site whose bytes are unknown. They are not in Transfers.
+type UnsizedTransfers struct {
+	Region    RegionID
+	Site      SiteID
+	Direction Direction
+	Count     int64
+}
+
 // Messages totals the point-to-point sends to one rank.
 type Messages struct {
-	To    Rank
-	Count int64
-	Bytes int64
+	To      Rank
+	Count   int64
+	Bytes   int64
+	Unsized int64 // the part of Count whose bytes are unknown
 }
 
 // Usage is what the operating system counted while the process was between starting and ending MPI.
@@ -178,6 +190,8 @@ type Gaps struct {
 	UnsizedReceives int64 // their bytes are unknown, and not counted
 	AssumedReceives int64 // they are counted as if they had filled their buffers
 	ForeignMessages int64 // sent to another job, and so not in Messages
+	StrayMessages   int64 // sent to a rank that the source cannot name, and so not in Messages
+	Unbalanced      int64 // regions that were left out of order or without having been entered, or by a finished process never
 
 	UntimedPolls int64 // counted, but with a time that is estimated from others like them
 	// UnsureTime passed in stalls among those polls, and may have been inside them or between them.

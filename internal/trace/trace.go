@@ -44,10 +44,13 @@ type Run interface {
 
 // Definitions is what all ranks of a run share.
 type Definitions struct {
-	Path    string   // where the run was read from
-	Command []string // what was run; nil if unknown
-	Started time.Time
-	Ending  *Ending // nil if the job is still running, or nobody saw it end
+	Path   string // where the run was read from
+	Format Format
+	// Producer is the tool that wrote a trace of another format, such as "Score-P 8.1"; "" if unknown.
+	Producer string
+	Command  []string // what was run; nil if unknown
+	Started  time.Time
+	Ending   *Ending // nil if the job is still running, or nobody saw it end
 	// Stop is set if the job was ended from outside.
 	Stop *Stop
 
@@ -55,6 +58,11 @@ type Definitions struct {
 	// ClockOrigin is what the first rank's clock read at Time 0, in nanoseconds.
 	ClockOrigin int64
 	Traced      bool // some rank has events
+	// EventsOnly says that the source keeps no totals. A Process then lacks Transfers, Messages, Unsized, Paused,
+	// Concurrent and its threads' Calls and Last, all of which analysis/totals works out from the events.
+	EventsOnly bool
+	// Untimed says that the source has the order of each thread's events but not their times, which are all 0.
+	Untimed bool
 
 	Ranks    int
 	Recorded []Rank // the ranks of which there is anything to read, ascending
@@ -64,9 +72,27 @@ type Definitions struct {
 	Metrics []MetricDefinition
 	// Names has what the source calls its objects, such as the paths of files. Most have no name.
 	Names map[ObjectID]string
+	// Groups has the members of communicators, windows and files, where the source lists them. Otherwise only
+	// Create events tell. World need not be there.
+	Groups map[ObjectID]Group
 
 	// Warnings name whatever makes results poorer than they look, for the user to read.
 	Warnings []string
+}
+
+// Format names the way in which a run is stored.
+type Format string
+
+const (
+	Native Format = "rankscope"
+	OTF2   Format = "OTF2"
+	DUMPI  Format = "DUMPI"
+)
+
+// Group lists the world ranks of an object's members, in the order of their ranks in it. Objects may share the lists.
+type Group struct {
+	Members []Rank
+	Second  []Rank // the other group of an intercommunicator, whose events have the flag SecondGroup
 }
 
 // Ending is how the command ended.
@@ -120,13 +146,15 @@ type Frame struct {
 	Offset uint64 `json:"offset,omitempty"`
 }
 
-// Place writes where a frame is, briefly: "halo.c:88", or "libsolver.so+0x1a2b" where there is no line.
+// Place writes where a frame is, briefly: "halo.c:88", or where there is no line "libsolver.so+0x1a2b" or "halo.c".
 func (f Frame) Place() string {
 	switch {
 	case f.Line > 0:
 		return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)
 	case f.Module != "":
 		return fmt.Sprintf("%s+%#x", path.Base(f.Module), f.Offset)
+	case f.File != "":
+		return path.Base(f.File)
 	}
 	return "unknown"
 }

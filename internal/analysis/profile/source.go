@@ -11,6 +11,9 @@ import (
 
 // Compute profiles the chosen ranks of a run from their totals, and looks for damage in their traces.
 func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
+	if run.Definitions().EventsOnly {
+		return fill(run, &Profile{Definitions: run.Definitions()}, chosen, totals.Run{Run: run, Range: trace.Whole}.Read)
+	}
 	return fill(run, &Profile{Definitions: run.Definitions()}, chosen, func(rank trace.Rank) (*totals.Reading, error) {
 		p, err := run.Process(rank)
 		if err != nil {

@@ -170,6 +170,14 @@ func isRun(dir string) bool {
 	return err == nil || hasRanks(dir)
 }
 
+// Find gives the run folder that a path is, or is a part of, if there is one.
+func Find(path string) []string {
+	if dir, err := locateRun(path); err == nil {
+		return []string{dir}
+	}
+	return nil
+}
+
 // locateRun finds the run folder from its own path or that of one of its parts.
 func locateRun(path string) (string, error) {
 	info, err := os.Stat(path)

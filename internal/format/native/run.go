@@ -30,7 +30,7 @@ func Open(path string) (trace.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &run{definitions: trace.Definitions{Path: dir}}
+	r := &run{definitions: trace.Definitions{Path: dir, Format: trace.Native}}
 	d := &r.definitions
 	if err := r.readManifest(); err != nil {
 		return nil, err

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rankscope/rankscope/internal/export"
+	"github.com/rankscope/rankscope/internal/export/otf2"
+	"github.com/rankscope/rankscope/internal/export/parquet"
+	"github.com/rankscope/rankscope/internal/export/perfetto"
+	"github.com/rankscope/rankscope/internal/export/pprof"
+	"github.com/rankscope/rankscope/internal/format"
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+var targets = []export.Target{otf2.Target, perfetto.Target, parquet.Target, pprof.Target}
+
+type exportOptions struct {
+	analysisFlags
+	to    string
+	force bool
+}
+
+func exportCommand() *cobra.Command {
+	var o exportOptions
+	var names []string
+	for _, target := range targets {
+		names = append(names, target.Name)
+	}
+	command := &cobra.Command{
+		Use:   "export [RUN] --to FORMAT -o OUT",
+		Short: "Write a run for Vampir, Perfetto, DuckDB, pprof and their like",
+		Long:  "Write a run in another tool's format. OUT is a folder for otf2 and parquet, and a file for the others.\n" + aboutRun,
+		Example: "  rankscope export --to perfetto -o run.pftrace --from 1.5s --until 2s\n" +
+			"  rankscope export old/dumpi.meta --to otf2 -o converted",
+		Args: cobra.MaximumNArgs(1),
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			switch {
+			case o.to == "":
+				return errors.New("export needs --to, with one of " + strings.Join(names, ", "))
+			case o.output == "" || o.output == "-":
+				return errors.New("export needs -o, with the name of the file or folder to write")
+			}
+			return cmp.Or(oneOf("to", o.to, names), o.parse(command))
+		},
+		RunE: action(func(command *cobra.Command, args []string) error {
+			return o.export(command, args, targets[slices.Index(names, o.to)])
+		}),
+	}
+	o.add(command)
+	addRange(command)
+	flags := command.Flags()
+	flags.Lookup("output").Usage = "write the file or folder `OUT`"
+	flags.StringVar(&o.to, "to", "", "write in this `FORMAT`: "+strings.Join(names, ", "))
+	flags.BoolVar(&o.force, "force", false, "replace OUT if it exists")
+	_ = command.RegisterFlagCompletionFunc("to", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (o *exportOptions) export(command *cobra.Command, args []string, target export.Target) error {
+	run, err := openRun(args)
+	if err == nil && !target.FromTotals {
+		err = needTrace(run, "--to "+target.Name)
+	}
+	if err == nil {
+		err = o.checkRange(run)
+	}
+	if err != nil {
+		return err
+	}
+	source := export.Source{Run: run, Ranks: o.ranks, Within: *cmp.Or(o.within, &trace.Whole),
+		ReadsFrom: func(path string) bool { return format.IsPart(path, run) }}
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	warnings, err := target.To(ctx, o.output, o.force, source)
+	warn(command.ErrOrStderr(), warnings)
+	return err
+}

@@ -1,0 +1,21 @@
+// Package export holds what the exporters share: the choice of what to write, and putting the result in place.
+package export
+
+import (
+	"context"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// Source is what to export.
+type Source struct {
+	Run    trace.Run
+	Ranks  trace.RankSet
+	Within trace.Range
+	// ReadsFrom reports whether a path is a part of the run, which no export may replace. It may be nil.
+	ReadsFrom func(path string) bool
+}
+
+// Writer writes a source to a new file or folder at path, and gives warnings for the user. It stops soon after
+// ctx is cancelled. What it leaves after an error is removed for it.
+type Writer func(ctx context.Context, path string, source Source) (warnings []string, err error)

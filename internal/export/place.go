@@ -1,0 +1,125 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Target is a format that can be exported.
+type Target struct {
+	Name  string
+	Write Writer
+	// Folder lists the patterns of what the export's folder holds. It is nil if the export is one file.
+	Folder []string
+	// FromTotals says that it needs no trace.
+	FromTotals bool
+}
+
+// To writes an export under a temporary name beside path, and renames it once it is whole. It replaces something
+// only if force is set, and then only a file or an earlier export of its kind, and never the run itself.
+func (t Target) To(ctx context.Context, path string, force bool, source Source) (warnings []string, err error) {
+	path = filepath.Clean(path)
+	place := resolved(path)
+	if err := t.checkPlace(path, place, force, source); err != nil {
+		return nil, err
+	}
+	work, err := os.MkdirTemp(filepath.Dir(place), ".rankscope-export-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot write into %s: %w", filepath.Dir(path), errors.Unwrap(err))
+	}
+	defer os.RemoveAll(work)
+	fresh := filepath.Join(work, "new")
+	if warnings, err = t.Write(ctx, fresh, source); ctx.Err() != nil {
+		return nil, errors.New("the export was interrupted, and nothing was written")
+	} else if err != nil {
+		return nil, err
+	}
+	// A long export leaves time for something else to take the name.
+	if err := t.checkPlace(path, place, force, source); err != nil {
+		return nil, err
+	}
+	return warnings, replace(fresh, place, filepath.Join(work, "old"))
+}
+
+// resolved follows the links in a path whose last part need not exist.
+func resolved(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	} else if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+func (t Target) checkPlace(path, place string, force bool, source Source) error {
+	info, err := os.Lstat(place)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var entries []os.DirEntry
+	if info.IsDir() {
+		if entries, err = os.ReadDir(place); err != nil {
+			return err
+		}
+	}
+	switch {
+	case source.ReadsFrom != nil && source.ReadsFrom(place) || holds(place, resolved(source.Run.Definitions().Path)):
+		return fmt.Errorf("%s holds the run that is being read, or is a part of it. Give -o another name", path)
+	case info.IsDir() && t.Folder == nil:
+		return fmt.Errorf("%s is a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a plain file. Give -o another name", path)
+	case info.IsDir() && len(entries) == 0:
+		return nil
+	}
+	for _, entry := range entries {
+		if !t.writes(entry.Name()) {
+			return fmt.Errorf("%s exists and holds %s, which is no part of an export to %s, so even --force does not replace it. "+
+				"Give -o a new folder", path, entry.Name(), t.Name)
+		}
+	}
+	if !force {
+		return fmt.Errorf("%s exists. Give -o another name, or add --force to replace it", path)
+	}
+	return nil
+}
+
+func holds(folder, path string) bool {
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+}
+
+func (t Target) writes(name string) bool {
+	for _, pattern := range t.Folder {
+		if matched, _ := filepath.Match(pattern, name); matched {
+			return true
+		}
+	}
+	return false
+}
+
+// replace is one step where the system can do that. Otherwise the old is first moved aside, and put back on failure.
+func replace(fresh, place, aside string) error {
+	err := unix.Rename(fresh, place)
+	if !errors.Is(err, unix.ENOTEMPTY) && !errors.Is(err, unix.EEXIST) && !errors.Is(err, unix.ENOTDIR) {
+		return os.NewSyscallError("rename to "+place, err)
+	}
+	if err := os.Rename(place, aside); err != nil {
+		return err
+	}
+	if err := os.Rename(fresh, place); err != nil {
+		return errors.Join(err, os.Rename(aside, place))
+	}
+	return nil
+}
