@@ -106,11 +106,7 @@ func profileOf(run trace.Run, o reportOptions) (p *profile.Profile, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.within != nil {
-		p, err = profile.ComputeRange(run, o.ranks, *o.within)
-	} else {
-		p, err = profile.Compute(run, o.ranks)
-	}
+	p, err = profile.Choice{Ranks: o.ranks, Range: o.within, Tree: o.By == "tree"}.Compute(run)
 	if err != nil || !o.match {
 		return p, err
 	}

@@ -17,12 +17,12 @@ type (
 		Schema     int             `json:"schema"`
 		Command    []string        `json:"command"`
 		Hosts      []string        `json:"hosts"`
-		Library    string          `json:"mpi_library"`
+		Library    *string         `json:"mpi_library"`
 		Ranks      int             `json:"ranks"`
 		Complete   bool            `json:"complete"`
 		Missing    []trace.Rank    `json:"missing_ranks"`
 		Unfinished []trace.Rank    `json:"unfinished_ranks"`
-		Duration   time.Duration   `json:"duration_ns"`
+		Duration   *time.Duration  `json:"duration_ns"`
 		MPIShare   *float64        `json:"mpi_share"`
 		Range      *rangeJSON      `json:"range"`
 		Trace      *traceJSON      `json:"trace"`
@@ -36,6 +36,7 @@ type (
 		Messages     []pairJSON         `json:"messages"`
 		Sizes        []sizeJSON         `json:"sizes"`
 		RankProfiles []rankJSON         `json:"processes"`
+		Tree         []nodeJSON         `json:"tree"`
 	}
 	efficiencyJSON struct {
 		Parallel      float64 `json:"parallel"`
@@ -43,18 +44,25 @@ type (
 		Communication float64 `json:"communication"`
 	}
 	functionJSON struct {
-		Name       string         `json:"name"`
-		Calls      int64          `json:"calls"`
-		Time       time.Duration  `json:"time_ns"`
-		Sent       int64          `json:"bytes_sent"`
-		Received   int64          `json:"bytes_received"`
-		Min        time.Duration  `json:"min_time_ns"`
-		MinRank    trace.Rank     `json:"min_rank"`
-		Mean       time.Duration  `json:"mean_time_ns"`
-		Max        time.Duration  `json:"max_time_ns"`
-		MaxRank    trace.Rank     `json:"max_rank"`
+		Name  string `json:"name"`
+		Calls int64  `json:"calls"`
+		timesJSON
+		bytesJSON
 		EmptyPolls int64          `json:"empty_polls"`
 		SyncWait   *time.Duration `json:"sync_wait_ns"`
+	}
+	timesJSON struct {
+		Time    *time.Duration `json:"time_ns"`
+		Self    *time.Duration `json:"self_time_ns"`
+		Min     *time.Duration `json:"min_time_ns"`
+		MinRank *trace.Rank    `json:"min_rank"`
+		Mean    *time.Duration `json:"mean_time_ns"`
+		Max     *time.Duration `json:"max_time_ns"`
+		MaxRank *trace.Rank    `json:"max_rank"`
+	}
+	bytesJSON struct {
+		Sent     *int64 `json:"bytes_sent"`
+		Received *int64 `json:"bytes_received"`
 	}
 	frameJSON struct {
 		File     *string `json:"file"`
@@ -72,7 +80,7 @@ type (
 		From  trace.Rank `json:"from"`
 		To    trace.Rank `json:"to"`
 		Count int64      `json:"count"`
-		Bytes int64      `json:"bytes"`
+		Bytes *int64     `json:"bytes"`
 	}
 	sizeJSON struct {
 		Name      string `json:"name"`
@@ -83,17 +91,16 @@ type (
 		Bytes     int64  `json:"bytes"`
 	}
 	rankJSON struct {
-		Rank        trace.Rank     `json:"rank"`
-		Host        string         `json:"host"`
-		State       trace.State    `json:"state"`
-		Threads     int            `json:"threads"`
-		Duration    time.Duration  `json:"duration_ns"`
-		Paused      time.Duration  `json:"paused_ns"`
-		Work        time.Duration  `json:"work_ns"`
-		MPITime     time.Duration  `json:"mpi_time_ns"`
-		Calls       int64          `json:"calls"`
-		Sent        int64          `json:"bytes_sent"`
-		Received    int64          `json:"bytes_received"`
+		Rank     trace.Rank     `json:"rank"`
+		Host     *string        `json:"host"`
+		State    trace.State    `json:"state"`
+		Threads  int            `json:"threads"`
+		Duration *time.Duration `json:"duration_ns"`
+		Paused   *time.Duration `json:"paused_ns"`
+		Work     *time.Duration `json:"work_ns"`
+		MPITime  *time.Duration `json:"mpi_time_ns"`
+		Calls    int64          `json:"calls"`
+		bytesJSON
 		Untimed     *int64         `json:"untimed_polls"`
 		CPUs        []int          `json:"cpus"`
 		CPUTime     *time.Duration `json:"cpu_time_ns"`
@@ -106,23 +113,18 @@ type (
 // JSON writes the whole profile.
 func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 	function := func(r profile.Row) functionJSON {
-		f := functionJSON{p.Regions[r.Region].Name, r.Calls, r.Time, r.Sent, r.Received,
-			r.Min, r.MinRank, r.Mean, r.Max, r.MaxRank, r.EmptyPolls, nil}
-		if p.Synced() {
-			f.SyncWait = &r.SyncWait
-		}
-		return f
+		return functionJSON{p.Regions[r.Region].Name, r.Calls, timesToJSON(p, r), bytesToJSON(r.Totals), r.EmptyPolls, nullIf(!p.Synced(), r.SyncWait)}
 	}
 	d := document{
 		Schema:       1,
 		Command:      p.Command,
 		Hosts:        hostsOf(p),
-		Library:      p.Ranks[0].Library,
+		Library:      orNull(p.Ranks[0].Library),
 		Ranks:        p.Definitions.Ranks,
 		Complete:     p.Complete(),
 		Missing:      neverNull(p.Missing),
 		Unfinished:   neverNull(p.RanksWhere(func(r profile.Rank) bool { return r.State != trace.Finished })),
-		Duration:     p.Duration,
+		Duration:     nullIf(p.Untimed, p.Duration),
 		matchingJSON: matchingToJSON(p.Matching),
 		Range:        rangeToJSON(p),
 		Trace:        traceToJSON(p),
@@ -134,14 +136,15 @@ func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 			frames := each(p.Frames(r.Site), frameToJSON)
 			return siteJSON{function(r), frames[0], frames[1:]}
 		}),
-		Messages: each(p.Messages, func(m profile.Pair) pairJSON { return pairJSON{m.From, m.To, m.Count, m.Bytes} }),
+		Messages: each(p.Messages, func(m profile.Pair) pairJSON { return pairJSON{m.From, m.To, m.Count, nullIf(m.Unsized > 0, m.Bytes)} }),
 		Sizes: each(p.Sizes, func(s profile.Size) sizeJSON {
 			least, most := s.Class.Bounds()
 			return sizeJSON{p.Regions[s.Region].Name, directions[s.Direction], least, most, s.Count, s.Bytes}
 		}),
-		RankProfiles: each(p.Ranks, rankToJSON),
+		RankProfiles: each(p.Ranks, func(r profile.Rank) rankJSON { return rankToJSON(p, r) }),
+		Tree:         treeToJSON(p),
 	}
-	if p.RankTime > 0 || p.Range == nil {
+	if p.RankTime > 0 || !p.FromEvents() {
 		d.MPIShare = new(profile.Share(p.MPITime, p.RankTime))
 	}
 	if e := p.Efficiency; e != nil {
@@ -157,10 +160,23 @@ func frameToJSON(f trace.Frame) frameJSON {
 	return frameJSON{orNull(f.File), orNull(f.Line), orNull(f.Function), orNull(f.Module), orNull(f.Offset)}
 }
 
-func rankToJSON(r profile.Rank) rankJSON {
-	j := rankJSON{Rank: r.Rank, Host: r.Host, State: r.State, Threads: r.Threads, Duration: r.Span, Paused: r.Paused,
-		Work: r.Work(), MPITime: r.InMPI + r.Lifecycle, Calls: r.Calls, Sent: r.Sent, Received: r.Received,
-		Clock: clockToJSON(r.Clock)}
+func timesToJSON(p *profile.Profile, r profile.Row) timesJSON {
+	if p.Untimed {
+		return timesJSON{}
+	}
+	return timesJSON{&r.Time, &r.Self, &r.Min, &r.MinRank, &r.Mean, &r.Max, &r.MaxRank}
+}
+
+func bytesToJSON(t profile.Totals) bytesJSON {
+	return bytesJSON{nullIf(t.UnsizedSent > 0, t.Sent), nullIf(t.UnsizedReceived > 0, t.Received)}
+}
+
+func rankToJSON(p *profile.Profile, r profile.Rank) rankJSON {
+	j := rankJSON{Rank: r.Rank, Host: orNull(r.Host), State: r.State, Threads: r.Threads, Calls: r.Calls,
+		bytesJSON: bytesToJSON(r.Totals), Clock: clockToJSON(r.Clock)}
+	if !p.Untimed {
+		j.Duration, j.Paused, j.Work, j.MPITime = &r.Span, &r.Paused, new(r.Work()), new(r.InMPI+r.Lifecycle)
+	}
 	if !r.Clipped || r.Gaps.UntimedPolls == 0 {
 		j.Untimed = &r.Gaps.UntimedPolls
 	}
@@ -182,7 +198,11 @@ func neverNull[T any](items []T) []T { return append([]T{}, items...) }
 
 func orNull[T comparable](value T) *T {
 	var zero T
-	if value == zero {
+	return nullIf(value == zero, value)
+}
+
+func nullIf[T any](unknown bool, value T) *T {
+	if unknown {
 		return nil
 	}
 	return &value

@@ -27,7 +27,7 @@ func ring(ranks int) *tt.Run {
 
 func render(t *testing.T, run *tt.Run, format, by string) string {
 	t.Helper()
-	p, err := profile.Compute(run.Open(), nil)
+	p, err := profile.Choice{Tree: by == "tree"}.Compute(run.Open())
 	if err != nil {
 		t.Fatal(err)
 	}

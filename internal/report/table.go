@@ -156,6 +156,10 @@ func shorten(s string, most int) string {
 	if width(s) <= most {
 		return s
 	}
+	// An indentation has a meaning, and stays.
+	if rest := strings.TrimLeft(s, " "); rest != s && len(s)-len(rest) < most {
+		return s[:len(s)-len(rest)] + shorten(rest, most-(len(s)-len(rest)))
+	}
 	runes := []rune(s)
 	for keep := min(most, len(runes)) - 1; ; keep-- {
 		short := string(runes[:keep/2]) + "…" + string(runes[len(runes)-(keep+1)/2:])

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"path"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
 )
 
@@ -32,7 +34,13 @@ func Text(w io.Writer, p *profile.Profile, found []findings.Finding, o Options) 
 		s.matching()
 		s.top()
 		s.findings(found)
-		fmt.Fprintf(s, "\nMore, by %s: %s --by site\n", strings.Join(Views, ", "), Command(p))
+		next := "site"
+		if p.Has(trace.User) {
+			next = "tree"
+		} else if !hasSites(p) {
+			next = "rank"
+		}
+		fmt.Fprintf(s, "\nMore, by %s: %s --by %s\n", strings.Join(Views, ", "), Command(p), next)
 	} else {
 		s.view(o)
 		if p.Matching != nil {
@@ -93,8 +101,12 @@ func (s screen) overview() {
 		s.fact("Program", ShellWords(program...))
 	}
 	s.fact("Ranks", s.ranks())
-	s.fact("MPI", Printable(p.Ranks[0].Library))
-	if p.Subject() == "range" {
+	if library := p.Ranks[0].Library; library != "" {
+		s.fact("MPI", Printable(library))
+	}
+	if p.Untimed {
+		s.fact("Run time", "unknown: the trace was recorded without wall times"+s.caveats())
+	} else if p.Subject() == "range" {
 		s.longFact("Range", s.rangeTime())
 	} else {
 		s.fact("Run time", s.runTime())
@@ -105,7 +117,7 @@ func (s screen) overview() {
 	if s.unseen() {
 		whole = "recorded time"
 	}
-	if p.Empty() {
+	if p.Empty() || p.Untimed || p.WithoutMPI() {
 		return
 	}
 	s.fact("In MPI", fmt.Sprintf("%s of the %s (%s starting and ending MPI, %s in other calls)",
@@ -130,8 +142,8 @@ func (s screen) efficiency() string {
 }
 
 func hostsOf(p *profile.Profile) []string {
-	var hosts []string
-	seen := map[string]bool{}
+	hosts := []string{}
+	seen := map[string]bool{"": true}
 	for _, rank := range p.Ranks {
 		if !seen[rank.Host] {
 			seen[rank.Host] = true
@@ -148,6 +160,9 @@ func (s screen) ranks() string {
 		text += fmt.Sprintf(", of which %d shown here,", len(s.p.Ranks))
 	}
 	hosts := hostsOf(s.p)
+	if len(hosts) == 0 {
+		return strings.TrimSuffix(text, ",")
+	}
 	names := Printable(strings.Join(hosts[:min(len(hosts), mostHosts)], ", "))
 	if len(hosts) > mostHosts {
 		names += ", …"
@@ -188,18 +203,30 @@ func (s screen) top() {
 	if s.noCalls() {
 		return
 	}
-	functionTable(s.p).writeText(s, s.style, functions)
+	// Where regions nest, the outermost would fill the screen and say nothing.
+	bySelf := slices.SortedStableFunc(slices.Values(s.p.Functions), func(a, b profile.Row) int { return cmp.Compare(b.Self, a.Self) })
+	functionTable(s.p, bySelf).writeText(s, s.style, functions)
 	s.estimates()
 	s.waits("function", collectives)
-	fmt.Fprintln(s)
-	siteTable(s.p, false).writeText(s, s.style, sites)
+	if hasSites(s.p) {
+		fmt.Fprintln(s)
+		siteTable(s.p, false).writeText(s, s.style, sites)
+	}
+}
+
+func hasSites(p *profile.Profile) bool {
+	return slices.ContainsFunc(p.Sites, func(r profile.Row) bool { return r.Site != trace.NoSite })
 }
 
 // noCalls says so, in place of an empty table.
 func (s screen) noCalls() bool {
-	none := s.p.Range != nil && len(s.p.Functions) == 0
+	none := s.p.FromEvents() && len(s.p.Functions) == 0
 	if none {
-		fmt.Fprintln(s, "The trace has no call in this range.")
+		where := " in this range"
+		if s.p.Range == nil {
+			where = ""
+		}
+		fmt.Fprintf(s, "The trace has no call%s.\n", where)
 	}
 	return none
 }
@@ -244,7 +271,14 @@ func (s screen) view(o Options) {
 	p := s.p
 	t, rest := view(p, o.By), "more"
 	switch {
-	case (o.By == "function" || o.By == "site") && s.noCalls():
+	case (o.By == "function" || o.By == "site" || o.By == "tree") && s.noCalls():
+		return
+	case o.By == "site" && len(p.Sites) == 0 && p.FromEvents():
+		fmt.Fprintln(s, "The trace has no call sites; --by tree shows from which regions calls were made.")
+		return
+	case o.By == "tree" && o.Top > 0 && len(p.Tree) > o.Top:
+		treeTable(p, profile.Heaviest(p.Tree, o.Top)).writeText(s, s.style, 0)
+		fmt.Fprintf(s, "… and %s more, with less time; --top 0 shows all.\n", units.Count(int64(len(p.Tree)-o.Top)))
 		return
 	case o.By == "pair" && len(p.Messages) == 0:
 		fmt.Fprintln(s, "No point-to-point messages were sent.")

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,6 +78,12 @@ func (s screen) extent() string {
 		faults = append(faults, "leaves out "+units.Numbered("rank", p.Missing))
 	}
 	switch {
+	case p.EventsOnly:
+		source := string(p.Format)
+		if p.Producer != "" {
+			source += ", written by " + p.Producer
+		}
+		return strings.Join(slices.Insert(faults, 0, source), "; ")
 	case p.Range != nil:
 		return strings.Join(append(faults, "the figures here come from its events"), "; ")
 	case len(p.Missing) > 0: // the figures lack those ranks too

@@ -13,7 +13,7 @@ import (
 )
 
 // Views are the values of --by.
-var Views = []string{"function", "rank", "site", "size", "pair"}
+var Views = []string{"function", "rank", "site", "size", "pair", "tree"}
 
 func view(p *profile.Profile, by string) table {
 	switch by {
@@ -25,26 +25,65 @@ func view(p *profile.Profile, by string) table {
 		return sizeTable(p)
 	case "pair":
 		return pairTable(p)
+	case "tree":
+		return treeTable(p, p.Tree)
 	}
-	return functionTable(p)
+	return functionTable(p, p.Functions)
 }
 
 type rowColumn = column[profile.Row]
 
 func onRank(c cell, rank trace.Rank) cell { return cell{text: fmt.Sprintf("%s (%d)", c.text, rank)} }
 
+// timed blanks a cell that needs times, for a trace that has none.
+func timed(p *profile.Profile, c cell) cell {
+	if p.Untimed {
+		return unknown
+	}
+	return c
+}
+
+// knownSize is a sum of bytes that lacks so many transfers of unknown size.
+func knownSize(bytes, unsized int64) cell {
+	switch {
+	case unsized == 0:
+		return size(bytes)
+	case bytes == 0:
+		return unknown
+	}
+	return cell{text: ">" + units.Bytes(bytes)}
+}
+
+func sent(t profile.Totals) cell     { return knownSize(t.Sent, t.UnsizedSent) }
+func received(t profile.Totals) cell { return knownSize(t.Received, t.UnsizedReceived) }
+
+// spreadColumns have a row's time over the ranks, in CSV.
+func spreadColumns(p *profile.Profile) []rowColumn {
+	return []rowColumn{
+		{key: "min_time_ns", value: func(r profile.Row) cell { return timed(p, duration(r.Min)) }},
+		{key: "min_rank", value: func(r profile.Row) cell { return timed(p, number(r.MinRank)) }},
+		{key: "mean_time_ns", value: func(r profile.Row) cell { return timed(p, duration(r.Mean)) }},
+		{key: "max_time_ns", value: func(r profile.Row) cell { return timed(p, duration(r.Max)) }},
+		{key: "max_rank", value: func(r profile.Row) cell { return timed(p, number(r.MaxRank)) }},
+	}
+}
+
+func timeColumn(p *profile.Profile) rowColumn {
+	return rowColumn{key: "time_ns", value: func(r profile.Row) cell { return timed(p, duration(r.Time)) }}
+}
+
+func selfTimeColumn(p *profile.Profile) rowColumn {
+	return rowColumn{key: "self_time_ns", value: func(r profile.Row) cell { return timed(p, duration(r.Self)) }}
+}
+
 // totalColumns are those that functions and sites have in CSV.
 func totalColumns(p *profile.Profile) []rowColumn {
-	return []rowColumn{
+	return slices.Concat([]rowColumn{
 		{key: "calls", value: func(r profile.Row) cell { return count(r.Calls) }},
-		{key: "time_ns", value: func(r profile.Row) cell { return duration(r.Time) }},
-		{key: "bytes_sent", value: func(r profile.Row) cell { return size(r.Sent) }},
-		{key: "bytes_received", value: func(r profile.Row) cell { return size(r.Received) }},
-		{key: "min_time_ns", value: func(r profile.Row) cell { return duration(r.Min) }},
-		{key: "min_rank", value: func(r profile.Row) cell { return number(r.MinRank) }},
-		{key: "mean_time_ns", value: func(r profile.Row) cell { return duration(r.Mean) }},
-		{key: "max_time_ns", value: func(r profile.Row) cell { return duration(r.Max) }},
-		{key: "max_rank", value: func(r profile.Row) cell { return number(r.MaxRank) }},
+		timeColumn(p),
+		{key: "bytes_sent", value: func(r profile.Row) cell { return sent(r.Totals) }},
+		{key: "bytes_received", value: func(r profile.Row) cell { return received(r.Totals) }},
+	}, spreadColumns(p), []rowColumn{
 		{key: "empty_polls", value: func(r profile.Row) cell { return count(r.EmptyPolls) }},
 		{key: "sync_wait_ns", value: func(r profile.Row) cell {
 			if !p.Synced() {
@@ -52,20 +91,33 @@ func totalColumns(p *profile.Profile) []rowColumn {
 			}
 			return duration(r.SyncWait)
 		}},
-	}
+		selfTimeColumn(p),
+	})
 }
 
 func nameColumn(p *profile.Profile, title string) rowColumn {
 	return rowColumn{title: title, key: "name", left: true, value: func(r profile.Row) cell { return words(p.Regions[r.Region].Name) }}
 }
 
-// shareColumn counts the calls of all threads in the whole, so that shares never add up to over 100%.
-func shareColumn(p *profile.Profile) rowColumn {
-	whole := p.RankTime - p.MPITime
+// shareOf counts the calls of all threads in the whole, so that shares never add up to over 100%.
+func shareOf(p *profile.Profile, title string, part func(profile.Row) time.Duration) rowColumn {
+	var whole time.Duration
 	for _, rank := range p.Ranks {
-		whole += rank.AllInMPI
+		whole += rank.ThreadTime
 	}
-	return rowColumn{title: "Share", value: func(r profile.Row) cell { return share(profile.Share(r.Time, whole)) }}
+	return rowColumn{title: title, value: func(r profile.Row) cell { return share(profile.Share(part(r), whole)) }}
+}
+
+func shareColumn(p *profile.Profile) rowColumn {
+	return shareOf(p, "Share", func(r profile.Row) time.Duration { return r.Time })
+}
+
+// ifTimed gives no columns for a trace with no times.
+func ifTimed[Row any](p *profile.Profile, columns ...column[Row]) []column[Row] {
+	if p.Untimed {
+		return nil
+	}
+	return columns
 }
 
 var (
@@ -75,13 +127,21 @@ var (
 	maxColumn   = rowColumn{title: "Max (rank)", value: func(r profile.Row) cell { return onRank(duration(r.Max), r.MaxRank) }}
 )
 
-func functionTable(p *profile.Profile) table {
-	return tableOf[profile.Row]{rows: p.Functions, columns: append([]rowColumn{
-		nameColumn(p, "Function"), shareColumn(p), callsColumn,
-		{title: "Sent", value: func(r profile.Row) cell { return size(r.Sent) }},
-		{title: "Received", value: func(r profile.Row) cell { return size(r.Received) }},
-		minColumn, meanColumn, maxColumn,
-	}, totalColumns(p)...)}
+// functionTable makes room for self time where regions nest.
+func functionTable(p *profile.Profile, rows []profile.Row) table {
+	shares, spread := []rowColumn{shareColumn(p)}, []rowColumn{minColumn, meanColumn, maxColumn}
+	if p.Has(trace.User) {
+		shares, spread = append(shares, shareOf(p, "Self", func(r profile.Row) time.Duration { return r.Self })), spread[1:]
+	}
+	bytes := []rowColumn{
+		{title: "Sent", value: func(r profile.Row) cell { return sent(r.Totals) }},
+		{title: "Received", value: func(r profile.Row) cell { return received(r.Totals) }},
+	}
+	if p.WithoutMPI() && len(p.Sizes) == 0 {
+		bytes = nil
+	}
+	return tableOf[profile.Row]{rows: rows, columns: slices.Concat([]rowColumn{nameColumn(p, "Function")},
+		ifTimed(p, shares...), []rowColumn{callsColumn}, bytes, ifTimed(p, spread...), totalColumns(p))}
 }
 
 // waitTable splits the time of collectives, for a run with --sync.
@@ -108,6 +168,8 @@ func siteColumn(p *profile.Profile, separator string) rowColumn {
 			switch {
 			case function == "":
 				lines = append(lines, place)
+			case f.Line == 0 && f.Module == "": // the source knows only the region around the call
+				lines = append(lines, "in "+function)
 			case f.Line == 0 && separator == " ": // the library's name would crowd out the function's
 				lines = append(lines, fmt.Sprintf("%s (%#x)", function, f.Offset))
 			default:
@@ -121,12 +183,15 @@ func siteColumn(p *profile.Profile, separator string) rowColumn {
 // siteTable has more columns in full, and makes room for them with a second line.
 func siteTable(p *profile.Profile, full bool) table {
 	first := func(r profile.Row) trace.Frame { return p.Frames(r.Site)[0] }
-	shown := []rowColumn{siteColumn(p, " "), nameColumn(p, "Function"), shareColumn(p), callsColumn, maxColumn}
+	shown := slices.Concat([]rowColumn{siteColumn(p, " "), nameColumn(p, "Function")}, ifTimed(p, shareColumn(p)), []rowColumn{callsColumn})
 	if full {
-		bytes := rowColumn{title: "Bytes", value: func(r profile.Row) cell { return size(r.Sent + r.Received) }}
-		shown = slices.Insert(shown, len(shown)-1, bytes, minColumn)
 		shown[0] = siteColumn(p, "\n    ")
+		shown = append(shown, rowColumn{title: "Bytes", value: func(r profile.Row) cell {
+			return knownSize(r.Sent+r.Received, r.UnsizedSent+r.UnsizedReceived)
+		}})
+		shown = append(shown, ifTimed(p, minColumn)...)
 	}
+	shown = append(shown, ifTimed(p, maxColumn)...)
 	return tableOf[profile.Row]{rows: p.Sites, columns: slices.Concat(shown, []rowColumn{
 		{key: "file", value: func(r profile.Row) cell { return words(first(r).File) }},
 		{key: "line", value: func(r profile.Row) cell { return orUnknown(first(r).Line) }},
@@ -160,13 +225,13 @@ func rankTable(p *profile.Profile, ranks []profile.Rank) table {
 		{title: "Host", key: "host", left: true, value: func(r profile.Rank) cell { return words(r.Host) }},
 		{title: "CPUs", key: "cpus", left: true, value: usage(func(u *trace.Usage) cell { return words(units.Ranges(u.CPUs)) })},
 		{title: "State", key: "state", left: true, value: func(r profile.Rank) cell { return words(string(r.State)) }},
-		{title: "Time", key: "duration_ns", value: func(r profile.Rank) cell { return duration(r.Span) }},
-		{title: "Work", key: "work_ns", value: func(r profile.Rank) cell { return duration(r.Work()) }},
-		{key: "mpi_time_ns", value: func(r profile.Rank) cell { return duration(r.InMPI + r.Lifecycle) }},
-		{title: "In MPI", value: func(r profile.Rank) cell { return share(r.MPIShare()) }},
+		{title: "Time", key: "duration_ns", value: func(r profile.Rank) cell { return timed(p, duration(r.Span)) }},
+		{title: "Work", key: "work_ns", value: func(r profile.Rank) cell { return timed(p, duration(r.Work())) }},
+		{key: "mpi_time_ns", value: func(r profile.Rank) cell { return timed(p, duration(r.InMPI+r.Lifecycle)) }},
+		{title: "In MPI", value: func(r profile.Rank) cell { return timed(p, share(r.MPIShare())) }},
 		{title: "Calls", key: "calls", value: func(r profile.Rank) cell { return count(r.Calls) }},
-		{title: "Sent", key: "bytes_sent", value: func(r profile.Rank) cell { return size(r.Sent) }},
-		{title: "Received", key: "bytes_received", value: func(r profile.Rank) cell { return size(r.Received) }},
+		{title: "Sent", key: "bytes_sent", value: func(r profile.Rank) cell { return sent(r.Totals) }},
+		{title: "Received", key: "bytes_received", value: func(r profile.Rank) cell { return received(r.Totals) }},
 		{key: "cpu_time_ns", value: usage(func(u *trace.Usage) cell { return duration(u.CPU) })},
 		{key: "preemptions", value: usage(func(u *trace.Usage) cell { return count(u.Preemptions) })},
 		{key: "position", value: func(r profile.Rank) cell {
@@ -209,56 +274,4 @@ func sizeTable(p *profile.Profile) table {
 		{title: "Count", key: "count", value: func(s profile.Size) cell { return count(s.Count) }},
 		{title: "Bytes", key: "bytes", value: func(s profile.Size) cell { return size(s.Bytes) }},
 	}}
-}
-
-func pairTable(p *profile.Profile) table {
-	return tableOf[profile.Pair]{rows: p.Messages, columns: []column[profile.Pair]{
-		{title: "From", key: "from", value: func(m profile.Pair) cell { return number(m.From) }},
-		{title: "To", key: "to", value: func(m profile.Pair) cell { return number(m.To) }},
-		{title: "Messages", key: "count", value: func(m profile.Pair) cell { return count(m.Count) }},
-		{title: "Bytes", key: "bytes", value: func(m profile.Pair) cell { return size(m.Bytes) }},
-		{title: "Mean size", value: func(m profile.Pair) cell { return size(m.Bytes / max(1, m.Count)) }},
-	}}
-}
-
-// matrix shows bytes from each rank to each. Where there are too many for the screen, it sums over
-// blocks of neighbouring ranks.
-func matrix(p *profile.Profile) table {
-	const mostColumns = 8
-	ranks := p.Definitions.Ranks
-	perBlock := (ranks + mostColumns - 1) / mostColumns
-	type block struct {
-		name  string
-		bytes [mostColumns]*int64 // nil where there was no message
-	}
-	var blocks []*block
-	for first := 0; first < ranks; first += perBlock {
-		name := fmt.Sprint(first)
-		if last := min(first+perBlock, ranks) - 1; last > first {
-			name = fmt.Sprintf("%d-%d", first, last)
-		}
-		blocks = append(blocks, &block{name: name})
-	}
-	for _, m := range p.Messages {
-		sum := &blocks[int(m.From)/perBlock].bytes[int(m.To)/perBlock]
-		if *sum == nil {
-			*sum = new(int64)
-		}
-		**sum += m.Bytes
-	}
-	columns := []column[*block]{{title: "From \\ to", value: func(b *block) cell { return words(b.name) }}}
-	for i, to := range blocks {
-		title := to.name
-		if len(title) > 8 {
-			title, _, _ = strings.Cut(title, "-")
-			title += "-"
-		}
-		columns = append(columns, column[*block]{title: title, value: func(b *block) cell {
-			if b.bytes[i] == nil {
-				return cell{text: "."}
-			}
-			return size(*b.bytes[i])
-		}})
-	}
-	return tableOf[*block]{columns, blocks}
 }

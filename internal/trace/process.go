@@ -89,7 +89,7 @@ type Thread struct {
 	Name  string // "" if it has none
 	Ended bool   // it is known to have exited
 	Calls []Calls
-	Last  *Position // nil if it has made no call
+	Last  *Position // nil if it has made no call, or the source does not know
 }
 
 // Calls totals the entries into one region from one site. A thread may have several for the same pair.

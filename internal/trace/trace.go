@@ -58,8 +58,8 @@ type Definitions struct {
 	// ClockOrigin is what the first rank's clock read at Time 0, in nanoseconds.
 	ClockOrigin int64
 	Traced      bool // some rank has events
-	// EventsOnly says that the source keeps no totals. A Process then lacks Transfers, Messages, Unsized, Paused,
-	// Concurrent and its threads' Calls and Last, all of which analysis/totals works out from the events.
+	// EventsOnly says that the source keeps no totals. A Process then lacks Transfers, Messages, Unsized, Paused
+	// and its threads' Calls, all of which analysis/totals works out from the events.
 	EventsOnly bool
 	// Untimed says that the source has the order of each thread's events but not their times, which are all 0.
 	Untimed bool

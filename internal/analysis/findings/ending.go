@@ -15,14 +15,17 @@ func missingRanks(p *profile.Profile) []Finding {
 	if len(p.Missing) == 0 {
 		return nil
 	}
-	lacking := "recording"
-	if p.Range != nil {
+	lacking, advice := "recording", "Check that every rank starts under rankscope, and that every host can write to the run folder."
+	if p.FromEvents() {
 		lacking = "trace"
+	}
+	if p.EventsOnly {
+		advice = "Check that all of the trace's files were copied."
 	}
 	return finding("missing_ranks", p.Missing[0],
 		fmt.Sprintf("There is no %s of %s, so all figures cover only %d of the job's %d ranks.",
 			lacking, units.Numbered("rank", p.Missing), len(p.Ranks), p.Definitions.Ranks),
-		"Check that every rank starts under rankscope, and that every host can write to the run folder.")
+		advice)
 }
 
 var fates = map[trace.State]string{
@@ -118,6 +121,10 @@ func unfinishedRanks(p *profile.Profile) []Finding {
 	}
 	if len(groups) > mostGroups {
 		sentences = append(sentences, "`--by rank --format csv` shows where the others were.")
+	}
+	if p.EventsOnly && !slices.ContainsFunc(groups, func(g *rankGroup) bool { return g.known }) {
+		return finding("unfinished_ranks", groups[0].ranks[0], opening+".", "The figures hold the calls that reached the trace's files, "+
+			"which need not be the last that were made.", "`rankscope run` keeps every call of a job that is killed, and shows where it stopped.")
 	}
 	return finding("unfinished_ranks", groups[0].ranks[0], append(sentences, whatUnfinishedRanksShow(p),
 		"`rankscope status RUN` shows who waits for whom, and names a deadlock or the rank that died first.")...)

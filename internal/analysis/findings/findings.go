@@ -45,6 +45,8 @@ func describe(p *profile.Profile, key profile.Key) string {
 	frames := p.Frames(key.Site)
 	if frames[0].Line > 0 {
 		text += " at " + frames[0].Place()
+	} else if frames[0].Module == "" && frames[0].Function != "" {
+		text += " in " + frames[0].Function
 	} else {
 		text += " at " + frames[0].String()
 	}

@@ -33,7 +33,7 @@ func loadImbalance(p *profile.Profile) []Finding {
 func whereOthersWait(p *profile.Profile, excess time.Duration) string {
 	var best profile.Row
 	for _, site := range p.Sites {
-		if site.MinRank == p.Efficiency.Busiest && site.Mean-site.Min > best.Mean-best.Min {
+		if p.Regions[site.Region].Paradigm == trace.MPI && site.MinRank == p.Efficiency.Busiest && site.Mean-site.Min > best.Mean-best.Min {
 			best = site
 		}
 	}
@@ -139,7 +139,7 @@ func timeInMPI(p *profile.Profile) []Finding {
 	if function, _ := mpi.Lookup(p.Regions[top.Region].Name); function.Rule == "BARRIER" || top.SyncWait > top.Time/2 {
 		advice = "That is waiting: the ranks are late in turn, because the slow one changes or the work is serialised. " +
 			"Even out each step, or synchronise less often."
-	} else if function.Class == mpi.Collective && !p.Synced() {
+	} else if function.Class == mpi.Collective && !p.Synced() && p.Format == trace.Native {
 		advice += " A run with --sync tells which."
 	}
 	return finding("time_in_mpi", top.MaxRank,

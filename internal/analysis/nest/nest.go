@@ -14,7 +14,7 @@ import (
 //   - A region that is never left, or not before the one around it, gets a Leave with the flag Unreturned.
 //   - A Leave that ends nothing is dropped.
 //
-// Polls and Lost that cross a bound are cut to the range. So totals over these events equal those over the range.
+// Polls and Lost that cross a bound are cut to the range. So these events have the range's calls, times and bytes.
 func Events(streams trace.Streams, thread int, within trace.Range) iter.Seq[*trace.Event] {
 	return func(yield func(*trace.Event) bool) {
 		extent := streams.Process().Trace
@@ -22,8 +22,8 @@ func Events(streams trace.Streams, thread int, within trace.Range) iter.Seq[*tra
 			return
 		}
 		n := nester{within: within, end: within.Until, yield: yield, open: map[trace.RegionID]int{}}
-		stopped := extent.Stopped != "" && extent.StoppedAt < within.Until
-		if stopped {
+		stopped := extent.Stopped != ""
+		if stopped && extent.StoppedAt < within.Until {
 			n.within.Until, n.end = extent.StoppedAt+1, extent.StoppedAt
 		}
 		if n.within.From >= n.within.Until {
@@ -44,8 +44,8 @@ func Events(streams trace.Streams, thread int, within trace.Range) iter.Seq[*tra
 		}
 		if stopped {
 			_ = n.begin() && n.closeAll(n.end, trace.Clipped)
-		} else {
-			n.closeAll(last, trace.Unreturned)
+		} else if n.begun || len(n.early) > 0 {
+			_ = n.begin() && n.closeAll(max(last, within.From), trace.Unreturned)
 		}
 	}
 }

@@ -54,11 +54,13 @@ func fill(run trace.Run, p *Profile, chosen trace.RankSet, read func(trace.Rank)
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))
 		for i, rank := range batch {
-			group.Go(func() error { readings[i] = readRank(read, rank, classes); return nil })
+			group.Go(func() error { readings[i] = readRank(p.Definitions, read, rank, classes); return nil })
 		}
 		_ = group.Wait() // each reading has its own error
 		for _, r := range readings {
-			if r.err != nil {
+			if errors.Is(r.err, totals.ErrManyPaths) || len(s.tree.rows) > totals.MaxPaths {
+				return nil, totals.ErrManyPaths
+			} else if r.err != nil {
 				s.failures = append(s.failures, r.err)
 				s.Missing = append(s.Missing, r.Rank.Rank)
 			} else {
@@ -86,6 +88,7 @@ type clockKey struct {
 type sums struct {
 	*Profile
 	functions, sites rows
+	tree             growingTree
 	sizes            map[Size]Size // by a Size with no totals
 	clocks           map[clockKey]span
 }
@@ -93,7 +96,9 @@ type sums struct {
 func (s *sums) add(r reading) {
 	functions := map[Key]Totals{}
 	for key, totals := range r.sites {
-		s.sites.add(key, totals, len(s.Ranks), r.Rank.Rank)
+		if key.Site != trace.NoSite || s.Regions[key.Region].Paradigm == trace.MPI {
+			s.sites.add(key, totals, len(s.Ranks), r.Rank.Rank)
+		}
 		key.Site = trace.NoSite
 		totals.add(functions[key])
 		functions[key] = totals
@@ -110,6 +115,7 @@ func (s *sums) add(r reading) {
 	for _, m := range r.process.Messages {
 		s.Messages = append(s.Messages, Pair{r.Rank.Rank, m})
 	}
+	s.tree.add(r.process.Paths, len(s.Ranks), r.Rank.Rank)
 	s.addSpan(r.process)
 	s.noteEnd(&r)
 	s.Trace.Add(r.process.Whole, r.process.StreamDamage...)
@@ -184,58 +190,16 @@ func (s *sums) finish() {
 	for _, all := range s.clocks {
 		s.Duration = max(s.Duration, all.end.Sub(all.begin))
 	}
+	s.Functions, s.Sites = s.functions.sorted(s.Profile), s.sites.sorted(s.Profile)
+	if s.Tree != nil {
+		s.Tree = s.tree.nodes(s.Profile)
+	}
 	s.Efficiency, s.NoEfficiency = efficiencyOf(s.Profile)
-	s.Functions, s.Sites = s.functions.sorted(s.Ranks), s.sites.sorted(s.Ranks)
 	s.Sizes = slices.SortedFunc(maps.Values(s.sizes), func(a, b Size) int {
-		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Region, b.Region),
-			cmp.Compare(a.Direction, b.Direction), cmp.Compare(a.Class, b.Class))
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Count, a.Count),
+			cmp.Compare(s.Regions[a.Region].Name, s.Regions[b.Region].Name), cmp.Compare(a.Direction, b.Direction), cmp.Compare(a.Class, b.Class))
 	})
 	slices.SortFunc(s.Messages, func(a, b Pair) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Count, a.Count), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To))
 	})
-}
-
-// rows sums rows rank by rank.
-type rows map[Key]*growingRow
-
-type growingRow struct {
-	Row
-	// leading counts the ranks, from the first on, that all had this row. So it is the position of the
-	// first rank that did not.
-	leading int
-}
-
-func (all rows) add(key Key, totals Totals, position int, rank trace.Rank) {
-	row := all[key]
-	if row == nil {
-		row = &growingRow{Row: Row{Key: key, Min: totals.Time, MinRank: rank, MaxRank: rank}}
-		all[key] = row
-	}
-	row.add(totals)
-	if totals.Time < row.Min {
-		row.Min, row.MinRank = totals.Time, rank
-	}
-	if totals.Time > row.Max {
-		row.Max, row.MaxRank = totals.Time, rank
-	}
-	if row.leading == position {
-		row.leading++
-	}
-}
-
-func (all rows) sorted(ranks []Rank) []Row {
-	result := make([]Row, 0, len(all))
-	for _, row := range all {
-		if row.leading < len(ranks) {
-			row.Min, row.MinRank = 0, ranks[row.leading].Rank
-		}
-		row.Mean = row.Time / time.Duration(len(ranks))
-		result = append(result, row.Row)
-	}
-	slices.SortFunc(result, func(a, b Row) int { return cmp.Or(cmp.Compare(b.Time, a.Time), compareKeys(a.Key, b.Key)) })
-	return result
-}
-
-func compareKeys(a, b Key) int {
-	return cmp.Or(cmp.Compare(a.Region, b.Region), cmp.Compare(a.Site, b.Site))
 }

@@ -16,6 +16,12 @@ type Efficiency struct {
 // efficiencyOf compares the ranks' work, or says why that would mislead.
 func efficiencyOf(p *Profile) (*Efficiency, string) {
 	const tolerance = 0.05
+	switch {
+	case p.Untimed:
+		return nil, "the trace has no wall times"
+	case p.WithoutMPI():
+		return nil, "the trace has no MPI call"
+	}
 	var e Efficiency
 	var work float64
 	for _, rank := range p.Ranks {

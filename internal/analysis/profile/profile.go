@@ -12,7 +12,7 @@ import (
 // Profile is where a run's time and bytes went. Its lists are sorted largest first, except Ranks.
 type Profile struct {
 	*trace.Definitions
-	Range *trace.Range // nil for the recorder's totals; else the figures come from the events in it
+	Range *trace.Range // nil for the whole run
 
 	Ranks   []Rank       // those that were chosen and could be read, ascending
 	Missing []trace.Rank // those that were chosen and could not
@@ -32,6 +32,7 @@ type Profile struct {
 	Sites     []Row
 	Sizes     []Size
 	Messages  []Pair
+	Tree      []Node // depth first; nil unless it was chosen
 
 	// SharedPolls counts the empty polls that are an estimate, being a share of a loop that crosses the range's bounds.
 	SharedPolls int64
@@ -42,6 +43,20 @@ type Profile struct {
 
 	failures       []error // of the ranks that could not be read
 	lostInMatching bool
+}
+
+// FromEvents reports whether the figures were worked out from events, and not taken from the recorder's totals.
+func (p *Profile) FromEvents() bool { return p.Range != nil || p.EventsOnly }
+
+// Has reports whether any region of a paradigm was entered.
+func (p *Profile) Has(paradigm trace.Paradigm) bool {
+	return slices.ContainsFunc(p.Functions, func(r Row) bool { return p.Regions[r.Region].Paradigm == paradigm })
+}
+
+// WithoutMPI reports whether the run is of a program that made no MPI call.
+func (p *Profile) WithoutMPI() bool {
+	return p.EventsOnly && !slices.ContainsFunc(p.Regions, func(r trace.Region) bool { return r.Paradigm == trace.MPI }) ||
+		p.EventsOnly && p.Range == nil && !p.Has(trace.MPI)
 }
 
 // Complete reports whether every rank finished and nothing was lost, from the totals or from the trace.
@@ -114,16 +129,21 @@ func (p *Profile) Synced() bool { return p.Ranks[0].Sync == trace.SyncOn }
 // Totals is what a set of calls amounts to.
 type Totals struct {
 	Calls          int64
-	Time           time.Duration
+	Time, Self     time.Duration // with and without the regions inside
 	Sent, Received int64
-	EmptyPolls     int64
-	EmptyPollTime  time.Duration
-	SyncWait       time.Duration
+	// UnsizedSent and UnsizedReceived count the transfers whose bytes are unknown, and so not in the above.
+	UnsizedSent, UnsizedReceived int64
+	EmptyPolls                   int64
+	EmptyPollTime                time.Duration
+	SyncWait                     time.Duration
 }
 
 func (t *Totals) add(u Totals) {
 	t.Calls += u.Calls
 	t.Time += u.Time
+	t.Self += u.Self
+	t.UnsizedSent += u.UnsizedSent
+	t.UnsizedReceived += u.UnsizedReceived
 	t.Sent += u.Sent
 	t.Received += u.Received
 	t.EmptyPolls += u.EmptyPolls
@@ -185,7 +205,9 @@ type Rank struct {
 	// Lifecycle is spent starting and ending MPI. InMPI is spent in all other calls: by all threads
 	// if they take turns, and else by the one that spent most.
 	Lifecycle, InMPI time.Duration
-	AllInMPI         time.Duration // in all MPI calls of all threads
+	// ThreadTime is the whole of which regions have their shares: the rank's recorded time, and what further threads
+	// spent in regions meanwhile.
+	ThreadTime time.Duration
 	// Overlapping is set if a thread besides the first spent much time in MPI, perhaps while others worked.
 	Overlapping bool
 

@@ -31,7 +31,7 @@ func classesOf(regions []trace.Region) []mpi.Class {
 	return classes
 }
 
-func readRank(read func(trace.Rank) (*totals.Reading, error), rank trace.Rank, classes []mpi.Class) reading {
+func readRank(d *trace.Definitions, read func(trace.Rank) (*totals.Reading, error), rank trace.Rank, classes []mpi.Class) reading {
 	p, err := read(rank)
 	if err != nil {
 		return reading{Rank: Rank{Rank: rank}, err: err}
@@ -42,24 +42,35 @@ func readRank(read func(trace.Rank) (*totals.Reading, error), rank trace.Rank, c
 		Clock: p.Clock, Extent: p.Trace, Clipped: p.Clipped,
 	}}
 	polls, small := map[Key]int64{}, map[Key]int64{}
+	var allInMPI, furtherThreads time.Duration
+	ownRegions := false
+	r.ThreadTime = r.Span - r.Paused
 	for i, thread := range p.Threads {
-		var inMPI time.Duration
+		var inMPI, busy time.Duration
 		for _, c := range thread.Calls {
 			key := Key{c.Region, c.Site}
-			r.count(key, Totals{Calls: c.Count, Time: c.Time, EmptyPolls: c.EmptyPolls, EmptyPollTime: c.EmptyPollTime, SyncWait: c.SyncWait})
+			r.count(key, Totals{Calls: c.Count, Time: c.Time, Self: c.Time - c.Inner,
+				EmptyPolls: c.EmptyPolls, EmptyPollTime: c.EmptyPollTime, SyncWait: c.SyncWait})
 			polls[key] += c.EmptyPolls
-			switch class := classes[c.Region]; {
-			case class == mpi.Lifecycle:
-				r.Lifecycle += c.Time
-			case class != 0:
-				inMPI += c.Time
+			busy += c.Time - c.Inner
+			class, outermost := classes[c.Region], c.Time-c.NestedInMPI
+			switch class {
+			case 0:
+				ownRegions = true
+				continue
+			case mpi.Lifecycle:
+				r.Lifecycle += outermost
+			default:
+				inMPI += outermost
 			}
-			if classes[c.Region] != 0 {
-				r.AllInMPI += c.Time
+			if allInMPI += outermost; isMessaging(class) {
+				r.Messaging += outermost
 			}
-			if isMessaging(classes[c.Region]) {
-				r.Messaging += c.Time
-			}
+		}
+		if i == 0 {
+			r.ThreadTime = max(r.ThreadTime, busy) // a region may last through a pause
+		} else {
+			furtherThreads += busy
 		}
 		if p.Concurrent {
 			r.InMPI = max(r.InMPI, inMPI)
@@ -68,6 +79,18 @@ func readRank(read func(trace.Rank) (*totals.Reading, error), rank trace.Rank, c
 			r.InMPI += inMPI
 		}
 		r.notePosition(thread.Last)
+	}
+	if ownRegions {
+		r.ThreadTime += furtherThreads
+	} else {
+		r.ThreadTime += allInMPI - r.InMPI - r.Lifecycle
+	}
+	for _, u := range p.Unsized {
+		if u.Direction == trace.Sent {
+			r.count(Key{u.Region, u.Site}, Totals{UnsizedSent: u.Count})
+		} else {
+			r.count(Key{u.Region, u.Site}, Totals{UnsizedReceived: u.Count})
+		}
 	}
 	for _, t := range p.Transfers {
 		key := Key{t.Region, t.Site}
@@ -81,8 +104,8 @@ func readRank(read func(trace.Rank) (*totals.Reading, error), rank trace.Rank, c
 			r.Small.Bytes += t.Bytes
 		}
 	}
-	r.Small.Count, r.Small.Top = sumAndTop(small)
-	r.Polling.Count, r.Polling.Top = sumAndTop(polls)
+	r.Small.Count, r.Small.Top = sumAndTop(d, small)
+	r.Polling.Count, r.Polling.Top = sumAndTop(d, polls)
 	return r
 }
 
@@ -105,11 +128,11 @@ func (r *reading) notePosition(position *trace.Position) {
 	}
 }
 
-func sumAndTop(counts map[Key]int64) (sum int64, top Key) {
+func sumAndTop(d *trace.Definitions, counts map[Key]int64) (sum int64, top Key) {
 	most := int64(-1)
 	for key, count := range counts {
 		sum += count
-		if count > most || count == most && compareKeys(key, top) < 0 {
+		if count > most || count == most && compareKeys(d, key, top) < 0 {
 			most, top = count, key
 		}
 	}

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,12 +10,33 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
+// Choice says what to profile. Its zero value is the whole run.
+type Choice struct {
+	Ranks trace.RankSet
+	Range *trace.Range // if it is set, the figures come from the events in it
+	Tree  bool         // also work out the call tree
+}
+
 // Compute profiles the chosen ranks of a run from their totals, and looks for damage in their traces.
 func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
-	if run.Definitions().EventsOnly {
-		return fill(run, &Profile{Definitions: run.Definitions()}, chosen, totals.Run{Run: run, Range: trace.Whole}.Read)
+	return Choice{Ranks: chosen}.Compute(run)
+}
+
+// ComputeRange profiles the chosen ranks from their events in a range.
+func ComputeRange(run trace.Run, chosen trace.RankSet, within trace.Range) (*Profile, error) {
+	return Choice{Ranks: chosen, Range: &within}.Compute(run)
+}
+
+// Compute profiles what is chosen of a run.
+func (c Choice) Compute(run trace.Run) (*Profile, error) {
+	p := &Profile{Definitions: run.Definitions(), Range: c.Range}
+	if c.Tree {
+		p.Tree = []Node{}
 	}
-	return fill(run, &Profile{Definitions: run.Definitions()}, chosen, func(rank trace.Rank) (*totals.Reading, error) {
+	if p.FromEvents() {
+		return fill(run, p, c.Ranks, totals.Run{Run: run, Range: *cmp.Or(c.Range, &trace.Whole), Tree: c.Tree}.Read)
+	}
+	return fill(run, p, c.Ranks, func(rank trace.Rank) (*totals.Reading, error) {
 		p, err := run.Process(rank)
 		if err != nil {
 			return nil, err
@@ -23,13 +45,11 @@ func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
 		if p.Trace != nil {
 			reading.StreamDamage = verify(run, rank)
 		}
+		if c.Tree {
+			reading.Paths = totals.FlatTree(p)
+		}
 		return reading, nil
 	})
-}
-
-// ComputeRange profiles the chosen ranks from their events in a range.
-func ComputeRange(run trace.Run, chosen trace.RankSet, within trace.Range) (*Profile, error) {
-	return fill(run, &Profile{Definitions: run.Definitions(), Range: &within}, chosen, totals.Run{Run: run, Range: within}.Read)
 }
 
 // AddMatching adds how matching went. It decodes every event, so it may have found damage that Compute did not.

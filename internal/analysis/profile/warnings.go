@@ -116,5 +116,30 @@ func warnings(p *Profile, absent []string) []string {
 		func(g trace.Gaps) int64 { return g.AssumedReceives })
 	counted("messages sent to another job, which are not in the rank-to-rank matrix",
 		func(g trace.Gaps) int64 { return g.ForeignMessages })
-	return all
+	counted("messages to a rank that the trace does not identify, which are not in the rank-to-rank matrix",
+		func(g trace.Gaps) int64 { return g.StrayMessages })
+	onRanks("regions were left out of order, without having been entered, or never. One that was not left counts until "+
+		"the one around it was, or the thread ended, so its time may be too high",
+		func(r Rank) bool { return r.Gaps.Unbalanced > 0 })
+	return append(all, unsized(p)...)
+}
+
+// unsized names the functions whose bytes are unknown.
+func unsized(p *Profile) []string {
+	const mostNames = 4
+	var names []string
+	var transfers int64
+	for _, row := range p.Functions {
+		if n := row.UnsizedSent + row.UnsizedReceived; n > 0 {
+			names, transfers = append(names, p.Regions[row.Region].Name), transfers+n
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	if len(names) > mostNames {
+		names = append(names[:mostNames], "…")
+	}
+	return []string{fmt.Sprintf("the trace does not show the size of %s, so the bytes of %s are unknown",
+		units.Plural(transfers, "transfer"), strings.Join(names, ", "))}
 }

@@ -2,7 +2,6 @@ package totals
 
 import (
 	"fmt"
-	"math/bits"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -19,21 +18,24 @@ const maxDepth = 1 << 20
 // until the calls that are open there have returned. Any other region lasts as long as it is known to be open,
 // so there is no need to wait for it.
 type counter struct {
-	regions []trace.Region
-	ranks   int
+	*trace.Definitions
 	process *trace.Process
 	within  trace.Range // it ends early if the trace did
+	end     trace.Time  // no time counts after it
 	ledger
 	pauses
+	tree *tree // nil unless it is wanted
 
 	polls, sharedPolls int64
 	pollingTime        time.Duration // of the loops that hold those polls
 
 	// The rest is about the thread being read.
 	stack    []frame
-	awaited  int // MPI calls on the stack that were entered before the range's end
+	inMPI    int // MPI calls on the stack
+	awaited  int // those that were entered before the range's end
 	byRegion []regionState
 	held     []transfer // of the MPI call in progress
+	lost     bool       // a Leave may have lost its Enter
 }
 
 type regionState struct {
@@ -45,17 +47,21 @@ type regionState struct {
 type frame struct {
 	entered trace.Time
 	booked  time.Duration // for its region, when it was entered
+	inner   time.Duration // in the regions that it has entered and left
 	wait    time.Duration
 	place   int32
+	path    int32 // in the tree
 	region  trace.RegionID
+	site    trace.SiteID
 	isMPI   bool
 }
 
 func newCounter(d *trace.Definitions, p *trace.Process, within trace.Range) *counter {
+	end := within.Until
 	if p.Trace.Stopped != "" && p.Trace.StoppedAt < within.Until {
-		within.Until = p.Trace.StoppedAt + 1
+		within.Until, end = p.Trace.StoppedAt+1, p.Trace.StoppedAt
 	}
-	return &counter{regions: d.Regions, ranks: d.Ranks, process: p, within: within, byRegion: make([]regionState, len(d.Regions))}
+	return &counter{Definitions: d, process: p, within: within, end: end}
 }
 
 func (c *counter) countThread(streams trace.Streams, thread int) ([]trace.Calls, error) {
@@ -64,18 +70,20 @@ func (c *counter) countThread(streams trace.Streams, thread int) ([]trace.Calls,
 	}
 	extent := c.process.Trace
 	last := c.within.From
+	c.lost = false
 	for batch := range streams.Events(thread, c.within.From) {
-		for i := range batch {
-			e := &batch[i]
-			if e.Time >= c.within.Until && c.awaited == 0 {
-				c.closeAll(c.within.Until)
-				return c.takeCalls(), nil
-			}
-			last = e.Time
-			c.count(e)
+		if !c.countBatch(batch) {
+			c.closeAll(c.within.Until)
+			return c.takeCalls(), nil
+		}
+		if len(batch) > 0 {
+			last = batch[len(batch)-1].Time
 		}
 		if len(c.stack) > maxDepth {
 			return nil, fmt.Errorf("its regions nest more than %d deep", maxDepth)
+		}
+		if c.tree != nil && len(c.tree.paths) > MaxPaths {
+			return nil, ErrManyPaths
 		}
 	}
 	if extent.Cut && last < c.within.Until {
@@ -84,40 +92,56 @@ func (c *counter) countThread(streams trace.Streams, thread int) ([]trace.Calls,
 	if extent.Stopped != "" {
 		c.closeAll(extent.StoppedAt) // the events end here, but the calls went on
 	}
-	c.held = c.held[:0]
 	for len(c.stack) > 0 {
-		c.pop(last, false)
+		c.neverLeft(last)
 	}
 	return c.takeCalls(), nil
 }
 
-func (c *counter) count(e *trace.Event) {
-	switch e.Kind {
-	case trace.Enter:
-		c.enter(e)
-	case trace.Leave:
-		c.leave(e)
-	case trace.Polls:
-		c.countPolls(e)
-	case trace.SyncWait:
-		if n := len(c.stack); n > 0 && c.stack[n-1].region == e.Region {
-			c.stack[n-1].wait += e.Spent()
+// countBatch returns false once no later event can matter.
+func (c *counter) countBatch(batch []trace.Event) bool {
+	for i := range batch {
+		e := &batch[i]
+		if e.Time >= c.within.Until && c.awaited == 0 {
+			return false
 		}
-	case trace.Pause, trace.Resume:
-		if c.within.Contains(e.Time) {
-			c.notePause(e)
-		}
-	case trace.Lost:
-		// Nothing is known of the open regions from here on, and their Leave, if it comes, matches no Enter.
-		c.closeAll(e.Time)
-		if e.Time < c.within.Until && e.Until() >= c.within.From {
-			c.process.Gaps.Lost = true
-		}
-	default:
-		if c.within.Contains(e.Time) && e.Region != trace.NoRegion {
-			c.countTraffic(e)
+		switch e.Kind {
+		case trace.Enter:
+			c.enter(e)
+		case trace.Leave:
+			c.leave(e)
+		case trace.Polls:
+			c.countPolls(e)
+		case trace.SyncWait:
+			if n := len(c.stack); n > 0 && c.stack[n-1].region == e.Region {
+				c.stack[n-1].wait += e.Spent()
+			}
+		case trace.Pause, trace.Resume:
+			if c.within.Contains(e.Time) {
+				c.notePause(e)
+			}
+		case trace.Lost:
+			// Nothing is known of the open regions from here on, and their Leave, if it comes, matches no Enter.
+			c.closeAll(e.Time)
+			if c.lost = true; e.Time < c.within.Until && e.Until() >= c.within.From {
+				c.process.Gaps.Lost = true
+			}
+		case trace.Metric:
+		default:
+			if c.within.Contains(e.Time) {
+				c.countTraffic(e)
+			}
 		}
 	}
+	return true
+}
+
+// state grows its table as regions turn up, since a rank may use few of a run's million.
+func (c *counter) state(region trace.RegionID) *regionState {
+	if int(region) >= len(c.byRegion) {
+		c.byRegion = append(c.byRegion, make([]regionState, int(region)+1-len(c.byRegion))...)
+	}
+	return &c.byRegion[region]
 }
 
 func (c *counter) enter(e *trace.Event) {
@@ -125,31 +149,63 @@ func (c *counter) enter(e *trace.Event) {
 		return
 	}
 	c.release()
-	state := &c.byRegion[e.Region]
+	state := c.state(e.Region)
 	state.open++
+	path := c.pathTo(e.Region)
 	c.stack = append(c.stack, frame{})
 	f := &c.stack[len(c.stack)-1] // filled in place: copying fields that were just stored one by one stalls the processor
-	f.entered, f.booked, f.place, f.region = e.Time, state.booked, c.placeOf(e), e.Region
-	f.isMPI = c.regions[e.Region].Paradigm == trace.MPI
-	if f.isMPI && e.Time < c.within.Until {
-		c.awaited++
+	f.entered, f.booked, f.place, f.path, f.region, f.site = e.Time, state.booked, c.placeOf(e), path, e.Region, e.Site
+	if c.Regions[e.Region].Paradigm == trace.MPI {
+		f.isMPI = true
+		c.inMPI++
+		if e.Time < c.within.Until {
+			c.awaited++
+		}
 	}
-	if c.within.Contains(e.Time) {
+	if c.within.Contains(e.Time) && e.Flags&trace.Clipped == 0 {
 		c.calls(f.place).Count++
 		c.active = true
+		if c.tree != nil {
+			c.tree.paths[path].Count++
+		}
 	}
 }
 
 // leave ends the innermost entry of a region, and whatever is still open inside it.
 func (c *counter) leave(e *trace.Event) {
-	if e.Region == trace.NoRegion || c.byRegion[e.Region].open == 0 {
+	if n := len(c.stack); n == 0 || c.stack[n-1].region != e.Region {
+		if e.Region == trace.NoRegion {
+			return
+		}
+		if !c.lost && c.within.Contains(e.Time) {
+			c.process.Gaps.Unbalanced++
+		}
+		if c.state(e.Region).open == 0 {
+			return
+		}
+		c.release()
+		for c.stack[len(c.stack)-1].region != e.Region {
+			c.pop(e.Time, false)
+		}
+	}
+	if e.Flags&trace.Unreturned != 0 {
+		c.neverLeft(e.Time)
 		return
 	}
 	c.release()
-	for c.stack[len(c.stack)-1].region != e.Region {
-		c.pop(e.Time, false)
-	}
 	c.pop(e.Time, true)
+}
+
+// neverLeft ends the innermost region, of which nothing is known after a time. In another tool's trace of a finished
+// process that is a fault of the trace, and otherwise it is where the thread was when its process ended.
+func (c *counter) neverLeft(at trace.Time) {
+	if c.EventsOnly && c.process.State == trace.Finished {
+		if c.release(); !c.stack[len(c.stack)-1].isMPI && !c.process.Trace.Cut {
+			c.process.Gaps.Unbalanced++
+		}
+	}
+	c.held = c.held[:0]
+	c.pop(at, false)
 }
 
 // closeAll books the open regions up to a time at which they were still open.
@@ -161,46 +217,59 @@ func (c *counter) closeAll(at trace.Time) {
 }
 
 func (c *counter) pop(at trace.Time, returned bool) {
-	f := &c.stack[len(c.stack)-1]
-	c.stack = c.stack[:len(c.stack)-1]
+	depth := len(c.stack) - 1
+	f := &c.stack[depth]
+	c.stack = c.stack[:depth]
 	state := &c.byRegion[f.region]
 	state.open--
-	if f.isMPI && f.entered < c.within.Until {
-		c.awaited--
+	whole := c.overlap(f.entered, at)
+	if f.isMPI {
+		c.inMPI--
+		if f.entered < c.within.Until {
+			c.awaited--
+		}
+		if !returned {
+			whole = min(whole, f.inner)
+		}
 	}
-	if f.isMPI && !returned {
+	if whole == 0 {
 		return
 	}
-	if spent := c.overlap(f.entered, at) - (state.booked - f.booked); spent > 0 {
-		state.booked += spent
-		calls := c.calls(f.place)
-		calls.Time += spent
-		if f.wait > 0 {
-			calls.SyncWait += min(spent, c.overlap(f.entered, f.entered+trace.Time(f.wait)))
+	if depth > 0 {
+		c.stack[depth-1].inner += whole
+	}
+	self := max(0, whole-f.inner)
+	spent := max(self, whole-(state.booked-f.booked))
+	state.booked += spent
+	calls := c.calls(f.place)
+	calls.Time += spent
+	calls.Inner += spent - self
+	if f.isMPI {
+		// What is left of Time then adds up to that of the outermost calls, even if one is nested in itself.
+		if calls.NestedInMPI += spent; c.inMPI == 0 {
+			calls.NestedInMPI -= whole
 		}
+	}
+	if f.wait > 0 {
+		calls.SyncWait += min(spent, c.overlap(f.entered, f.entered+trace.Time(f.wait)))
+	}
+	if c.tree != nil {
+		c.tree.paths[f.path].add(0, whole, self)
 	}
 }
 
 // overlap is how much of a stretch of time lies in the range.
 func (c *counter) overlap(from, until trace.Time) time.Duration {
-	if e := c.process.Trace; e.Stopped != "" {
-		until = min(until, e.StoppedAt)
-	}
-	return max(0, min(until, c.within.Until).Sub(max(from, c.within.From)))
+	return max(0, min(until, c.end).Sub(max(from, c.within.From)))
 }
 
-// countPolls takes the polls of a loop as evenly spread over it.
 func (c *counter) countPolls(e *trace.Event) {
 	if e.Region == trace.NoRegion {
 		return
 	}
-	share := func(amount int64) int64 { return before(e, amount, c.within.Until) - before(e, amount, c.within.From) }
-	count, spent := e.Number, e.Spent()
-	if e.Time < c.within.From || e.Until() >= c.within.Until {
-		count, spent = share(count), time.Duration(share(int64(spent)))
-		if e.Number > 1 && c.overlap(e.Time, e.Until()) < e.Until().Sub(e.Time) {
-			c.sharedPolls += count
-		}
+	count, spent := e.PollsIn(c.within)
+	if e.Number > 1 && c.overlap(e.Time, e.Until()) < e.Until().Sub(e.Time) {
+		c.sharedPolls += count
 	}
 	if count == 0 && spent == 0 {
 		return
@@ -210,20 +279,14 @@ func (c *counter) countPolls(e *trace.Event) {
 	calls.EmptyPolls += count
 	calls.Time += spent
 	calls.EmptyPollTime += spent
-	c.byRegion[e.Region].booked += spent
+	c.state(e.Region).booked += spent
 	c.polls += count
 	c.pollingTime += c.overlap(e.Time, e.Until())
-}
-
-// before gives the part of a loop's amount that lies before a time. It rounds up, since the first poll is at the start.
-func before(polls *trace.Event, amount int64, t trace.Time) int64 {
-	switch {
-	case t <= polls.Time || amount <= 0:
-		return 0
-	case t >= polls.Until():
-		return amount
+	if n := len(c.stack); n > 0 {
+		c.stack[n-1].inner += spent
 	}
-	high, low := bits.Mul64(uint64(amount), uint64(t-polls.Time))
-	part, rest := bits.Div64(high, low, uint64(polls.Until()-polls.Time))
-	return int64(part + min(rest, 1))
+	if c.tree != nil {
+		path := c.pathTo(e.Region)
+		c.tree.paths[path].add(count, spent, spent)
+	}
 }

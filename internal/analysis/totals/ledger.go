@@ -21,6 +21,9 @@ type place struct {
 	calls     trace.Calls
 	used      bool
 	transfers []trace.Transfers
+	unsized   [2]int64 // by direction
+	// posted counts the receives of which only the request is known, and ended the ends of receives' requests.
+	posted, ended int64
 }
 
 // index numbers keys from 0, in the order in which they come. A small table of recent ones spares nearly
@@ -36,17 +39,21 @@ type index struct {
 func (x *index) of(key uint64) int32 {
 	slot := &x.recent[key*0x9e3779b97f4a7c15>>56]
 	if slot.key != key || slot.position == 0 {
-		if x.all == nil {
-			x.all = map[uint64]int32{}
-		}
-		position := x.all[key]
-		if position == 0 {
-			position = int32(len(x.all) + 1)
-			x.all[key] = position
-		}
-		slot.key, slot.position = key, position
+		slot.key, slot.position = key, x.find(key)
 	}
 	return slot.position - 1
+}
+
+func (x *index) find(key uint64) int32 {
+	if x.all == nil {
+		x.all = map[uint64]int32{}
+	}
+	position := x.all[key]
+	if position == 0 {
+		position = int32(len(x.all) + 1)
+		x.all[key] = position
+	}
+	return position
 }
 
 func (l *ledger) placeOf(e *trace.Event) int32 {
@@ -101,9 +108,28 @@ func (l *ledger) messagesTo(rank trace.Rank) *trace.Messages {
 func (l *ledger) traffic() ([]trace.Transfers, []trace.Messages) {
 	var transfers []trace.Transfers
 	for _, p := range l.places {
-		transfers = append(transfers, p.transfers...)
+		if p.calls.Region != trace.NoRegion {
+			transfers = append(transfers, p.transfers...)
+		}
 	}
 	slices.SortFunc(l.messages, func(a, b trace.Messages) int { return cmp.Compare(a.To, b.To) })
 	return slices.DeleteFunc(transfers, func(t trace.Transfers) bool { return t.Count == 0 && t.Bytes == 0 }),
 		slices.DeleteFunc(l.messages, func(m trace.Messages) bool { return m.Count == 0 && m.Bytes == 0 })
+}
+
+// unsized lists the transfers of unknown size. With unended, those include the receives that were posted and not seen to
+// end, as when a tracer misses completions. In a part of a run, that shows only where none of a place's receives ends.
+func (l *ledger) unsized(unended, wholeRun bool) []trace.UnsizedTransfers {
+	var all []trace.UnsizedTransfers
+	for _, p := range l.places {
+		if unended && (wholeRun || p.ended == 0) {
+			p.unsized[trace.Received] += max(0, p.posted-p.ended)
+		}
+		for direction, count := range p.unsized {
+			if count > 0 && p.calls.Region != trace.NoRegion {
+				all = append(all, trace.UnsizedTransfers{Region: p.calls.Region, Site: p.calls.Site, Direction: trace.Direction(direction), Count: count})
+			}
+		}
+	}
+	return all
 }

@@ -27,7 +27,8 @@ func (c *counter) notePause(e *trace.Event) {
 func (c *counter) pausedTime(streams trace.Streams) time.Duration {
 	span := c.process.End.Sub(c.process.Begin)
 	// Only a range that gives no sign either way needs the events before it.
-	unsure := c.balance == 0 && (c.marked || !c.active && c.polls == 0) && span > 0 && streams.Process().Paused > 0
+	unsure := c.balance == 0 && (c.marked || !c.active && c.polls == 0) && span > 0 &&
+		(streams.Process().Paused > 0 || c.EventsOnly && c.within.From > 0)
 	if c.balance < 0 || unsure && pausedAt(streams, c.process.Begin) {
 		c.balance += span
 	}

@@ -15,6 +15,7 @@ import (
 type Run struct {
 	trace.Run
 	Range trace.Range
+	Tree  bool // Read also gives the call tree
 }
 
 // Reading is one rank's totals in a range, and what else its events showed.
@@ -29,6 +30,7 @@ type Reading struct {
 	// SharedPolls counts the empty polls that are an estimate, being a share of a loop that crosses a bound.
 	SharedPolls  int64
 	StreamDamage []string
+	Paths        []Path // the call tree, if it was asked for
 }
 
 // Process gives a rank's totals in the range, with the damage that its events have there.
@@ -54,6 +56,9 @@ func (r Run) Read(rank trace.Rank) (*Reading, error) {
 	}
 	p := clip(whole, r.Range)
 	c := newCounter(r.Definitions(), p, r.Range)
+	if r.Tree {
+		c.tree = new(tree)
+	}
 	for i, thread := range whole.Threads {
 		if thread.Calls, err = c.countThread(streams, i); err != nil {
 			return nil, fmt.Errorf("rank %d, thread %d: %w", rank, i, err)
@@ -61,10 +66,14 @@ func (r Run) Read(rank trace.Rank) (*Reading, error) {
 		p.Threads = append(p.Threads, thread)
 	}
 	p.Transfers, p.Messages = c.traffic()
+	p.Unsized = c.unsized(c.EventsOnly && p.State == trace.Finished, r.Range == trace.Whole)
 	p.Paused = c.pausedTime(streams)
 
 	reading := &Reading{Process: p, Whole: whole, SharedPolls: c.sharedPolls, StreamDamage: streams.Damage(),
 		Clipped: p.Begin != whole.Begin || p.End != whole.End}
+	if r.Tree {
+		reading.Paths = c.tree.paths
+	}
 	if reading.Clipped {
 		p.Usage = nil
 		p.Gaps.UntimedPolls = min(p.Gaps.UntimedPolls, c.polls)
@@ -76,12 +85,14 @@ func (r Run) Read(rank trace.Rank) (*Reading, error) {
 // clip copies a process without its totals, and narrows its span. One that lies outside the range has none left.
 func clip(whole *trace.Process, within trace.Range) *trace.Process {
 	p := *whole
-	p.Threads, p.Gaps.ForeignMessages = nil, 0
+	p.Threads, p.Gaps.ForeignMessages, p.Gaps.StrayMessages, p.Gaps.Unbalanced = nil, 0, 0, 0
 	if p.Trace.Stopped != "" {
 		p.End = min(p.End, p.Trace.StoppedAt)
 	}
 	p.Begin = min(max(p.Begin, within.From), within.Until)
 	p.End = max(min(p.End, within.Until), p.Begin)
-	p.Origin = p.Origin.Add(p.Begin.Sub(whole.Begin))
+	if !p.Origin.IsZero() {
+		p.Origin = p.Origin.Add(p.Begin.Sub(whole.Begin))
+	}
 	return &p
 }

@@ -89,7 +89,7 @@ func (f figures) addProcess(p *trace.Process) figures {
 }
 
 func read(t interface{ Fatal(...any) }, run trace.Run, from, until trace.Time) *Reading {
-	reading, err := Run{run, trace.Range{From: from, Until: until}}.Read(0)
+	reading, err := Run{Run: run, Range: trace.Range{From: from, Until: until}}.Read(0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -250,7 +250,7 @@ func generate(t *rapid.T) (*tt.Run, figures) {
 func TestWholeTraceEqualsTheProgramsLedger(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		run, want := generate(t)
-		p, err := Run{run.Open(), trace.Whole}.Process(0)
+		p, err := Run{Run: run.Open(), Range: trace.Whole}.Process(0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -414,7 +414,7 @@ func TestEndlessNestingIsRefused(t *testing.T) {
 	for i := range events {
 		events[i] = enter(0, step)
 	}
-	if _, err := (Run{built(1, events).Open(), trace.Whole}).Process(0); err == nil || !strings.Contains(err.Error(), "nest") {
+	if _, err := (Run{Run: built(1, events).Open(), Range: trace.Whole}).Process(0); err == nil || !strings.Contains(err.Error(), "nest") {
 		t.Error(err)
 	}
 }

@@ -10,9 +10,11 @@ import (
 type transfer struct {
 	bytes     int64
 	place     int32
-	to        trace.Rank // NoRank unless it is a message
+	to        trace.Rank // of a message
 	times     int8       // -1 takes it back
 	direction trace.Direction
+	isMessage bool
+	unsized   bool
 }
 
 // countTraffic knows which events move payload. An empty message or read counts, and any other empty transfer does not.
@@ -20,47 +22,67 @@ func (c *counter) countTraffic(e *trace.Event) {
 	if e.Flags&(trace.Failed|trace.Unreturned) != 0 {
 		return
 	}
-	move := func(direction trace.Direction, bytes int64, evenIfEmpty bool) {
-		if bytes > 0 || evenIfEmpty {
-			c.hold(bytes, c.placeOf(e), trace.NoRank, 1, direction)
-		}
-	}
+	unsized := e.Flags&trace.Unsized != 0
 	switch e.Kind {
 	case trace.Send:
-		c.hold(e.Bytes, c.placeOf(e), e.Peer, 1, trace.Sent)
+		c.hold(e, trace.Sent, e.Bytes).isMessage = true
 	case trace.Cancel:
-		if e.Peer != trace.NoRank {
-			c.hold(e.Bytes, c.placeOf(e), e.Peer, -1, trace.Sent)
+		if e.Peer == trace.NoRank {
+			at := c.placeOf(e)
+			c.places[at].ended++
+		} else {
+			t := c.hold(e, trace.Sent, e.Bytes)
+			t.isMessage, t.times = true, -1
 		}
 	case trace.Receive:
-		move(trace.Received, e.Bytes, true)
+		if t := c.hold(e, trace.Received, e.Bytes); e.Request != 0 {
+			c.places[t.place].ended++
+		}
 	case trace.Post:
-		if e.Flags&trace.Assumed != 0 {
-			move(trace.Received, e.Bytes, false)
+		if e.Flags&trace.Assumed != 0 && e.Bytes > 0 {
+			c.hold(e, trace.Received, e.Bytes)
+		} else if e.Peer == trace.NoRank && e.Object == trace.NoObject {
+			at := c.placeOf(e)
+			c.places[at].posted++
 		}
 	case trace.Collective, trace.Access:
-		move(trace.Sent, e.Bytes, false)
-		move(trace.Received, e.Received, false)
+		if e.Bytes > 0 || unsized && e.Op != trace.Get {
+			c.hold(e, trace.Sent, e.Bytes)
+		}
+		if e.Received > 0 || unsized && e.Op != trace.Put && e.Op != trace.Accumulate {
+			c.hold(e, trace.Received, e.Received)
+		}
 	case trace.IO:
-		move(trace.Sent, e.Bytes, false)
+		if e.Bytes > 0 || unsized && e.Op == trace.Write {
+			c.hold(e, trace.Sent, e.Bytes)
+		}
 		if e.Op == trace.Read && e.Request == 0 {
-			move(trace.Received, e.Received, true)
+			c.hold(e, trace.Received, e.Received)
 		}
 	case trace.Complete:
 		if e.Op == trace.Read {
-			move(trace.Received, e.Received, true)
+			c.hold(e, trace.Received, e.Received)
 		}
+	}
+	if n := len(c.stack); n == 0 || !c.stack[n-1].isMPI || len(c.held) > mostHeld {
+		c.release()
 	}
 }
 
+// mostHeld bounds what one call holds back. A call with more transfers is taken to return.
+const mostHeld = 1 << 20
+
 // hold keeps a transfer back while its MPI call may yet fail to return.
-func (c *counter) hold(bytes int64, place int32, to trace.Rank, times int8, direction trace.Direction) {
+func (c *counter) hold(e *trace.Event, direction trace.Direction, bytes int64) *transfer {
 	c.held = append(c.held, transfer{})
 	t := &c.held[len(c.held)-1]
-	t.bytes, t.place, t.to, t.times, t.direction = bytes, place, to, times, direction
-	if n := len(c.stack); n == 0 || !c.stack[n-1].isMPI {
-		c.release()
+	t.bytes, t.to, t.times, t.direction, t.unsized = bytes, e.Peer, 1, direction, e.Flags&trace.Unsized != 0
+	if n := len(c.stack); n > 0 && c.stack[n-1].region == e.Region && c.stack[n-1].site == e.Site {
+		t.place = c.stack[n-1].place
+	} else {
+		t.place = c.placeOf(e)
 	}
+	return t
 }
 
 func (c *counter) release() {
@@ -73,15 +95,26 @@ func (c *counter) bookHeld() {
 	for i := range c.held {
 		t := &c.held[i]
 		times := int64(t.times)
-		sum := c.transfers(t.place, t.direction, trace.SizeClass(bits.Len64(uint64(t.bytes))))
-		sum.Count += times
-		sum.Bytes += times * t.bytes
-		if t.to == trace.OtherJob {
-			c.process.Gaps.ForeignMessages += times
-		} else if t.to >= 0 && int(t.to) < c.ranks {
+		var unsized int64
+		if t.unsized {
+			unsized, t.bytes = times, 0
+			c.places[t.place].unsized[t.direction] += times
+		} else {
+			sum := c.transfers(t.place, t.direction, trace.SizeClass(bits.Len64(uint64(t.bytes))))
+			sum.Count += times
+			sum.Bytes += times * t.bytes
+		}
+		switch {
+		case !t.isMessage:
+		case t.to >= 0 && int(t.to) < c.Ranks:
 			sum := c.messagesTo(t.to)
 			sum.Count += times
 			sum.Bytes += times * t.bytes
+			sum.Unsized += unsized
+		case t.to == trace.OtherJob:
+			c.process.Gaps.ForeignMessages += times
+		default:
+			c.process.Gaps.StrayMessages += times
 		}
 	}
 	c.held = c.held[:0]

@@ -28,7 +28,7 @@ type Run struct {
 // New makes a run of these processes, numbered in order. Its one site is app.c:7.
 func New(processes ...*trace.Process) *Run {
 	r := &Run{Processes: processes}
-	r.Path, r.Ranks = "run", len(processes)
+	r.Path, r.Format, r.Ranks = "run", trace.Native, len(processes)
 	r.Sites = []trace.Site{{Frames: []trace.Frame{{Function: "step", File: "/src/app.c", Line: 7}}}}
 	for _, name := range []string{"MPI_Init", "MPI_Send", "MPI_Recv", "MPI_Test", "MPI_Allreduce"} {
 		r.Regions = append(r.Regions, trace.Region{Name: name, Paradigm: trace.MPI})
