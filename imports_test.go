@@ -13,9 +13,9 @@ var mayImport = map[string]string{
 	"bench":    "format trace",
 	"report":   "analysis trace units",
 	"analysis": "analysis mpi trace units",
-	"launch":   "format probe trace",
+	"launch":   "format probe procfs trace",
 	"export":   "analysis export format mpi trace units",
-	"format":   "format mpi symbol trace units",
+	"format":   "format mpi procfs symbol trace units",
 	"probe":    "mpi probe",
 	"trace":    "trace",
 }

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rankscope/rankscope/internal/procfs"
 )
 
 // CourierFlag is the hidden flag that makes `rankscope run` call Courier.
@@ -43,7 +45,7 @@ func startCourier() courier {
 func (c courier) entrust(rank watchedRank) {
 	if c.orders != nil {
 		p, _ := findProcess(rank.pid)
-		_ = json.NewEncoder(c.orders).Encode(parcel{[]byte(rank.path), rank.pid, p.started})
+		_ = json.NewEncoder(c.orders).Encode(parcel{[]byte(rank.path), rank.pid, p.Started})
 	}
 }
 
@@ -62,7 +64,7 @@ func Courier(orders io.Reader) {
 		var waiting []parcel
 		var ready []string
 		for _, p := range parcels {
-			if (process{pid: p.PID, started: p.Started}).lives() {
+			if (process{p.PID, procfs.Stat{Started: p.Started}}).lives() {
 				waiting = append(waiting, p)
 			} else if _, err := os.Readlink(string(p.Path)); err == nil {
 				ready = append(ready, string(p.Path))

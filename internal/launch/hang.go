@@ -105,7 +105,7 @@ func (k *keeper) stamps() (stamps map[string]uint64, partial bool) {
 func (k *keeper) ranksAreStopped() bool {
 	ranks := k.livingRanks()
 	for _, rank := range ranks {
-		if rank.state != "T" && rank.state != "t" {
+		if !rank.Suspended {
 			return false
 		}
 	}

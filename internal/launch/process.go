@@ -1,45 +1,33 @@
 package launch
 
 import (
-	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"syscall"
+
+	"github.com/rankscope/rankscope/internal/procfs"
 )
 
-// process is what /proc says of one.
 type process struct {
-	pid, parent int
-	name        string // its first 15 bytes
-	state       string
-	threads     string
-	started     string // tells it from a later process with the same id
+	pid int
+	procfs.Stat
 }
 
-// findProcess fails for a process that has ended, even if its parent has not yet heard.
+// findProcess fails for a process that has ended.
 func findProcess(pid int) (p process, found bool) {
-	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	stat := string(data)
-	from, to := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')') // the name may hold anything
-	fields := strings.Fields(stat[to+1:])
-	if from < 0 || to < from || len(fields) < 20 {
-		return p, false
-	}
-	p = process{pid: pid, name: stat[from+1 : to], state: fields[0], threads: fields[17], started: fields[19]}
-	p.parent, _ = strconv.Atoi(fields[1])
-	return p, p.state != "Z" && p.state != "X" || p.threads != "1" && p.threads != "0"
+	stat, err := procfs.Read(pid)
+	return process{pid, stat}, err == nil && !stat.Ended
 }
 
 // parentOf returns 0 if it cannot tell.
 func parentOf(pid int) int {
 	p, _ := findProcess(pid)
-	return p.parent
+	return p.Parent
 }
 
 func (p process) lives() bool {
 	now, found := findProcess(p.pid)
-	return found && now.started == p.started
+	return found && now.Started == p.Started
 }
 
 // signal takes hold of the process before it checks the id, so that it cannot hit a successor.
@@ -63,7 +51,7 @@ func childrenByParent() map[int][]process {
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			if p, found := findProcess(pid); found {
-				children[p.parent] = append(children[p.parent], p)
+				children[p.Parent] = append(children[p.Parent], p)
 			}
 		}
 	}

@@ -20,7 +20,7 @@ func terminate(command process, ranks []process) {
 	strays := slices.DeleteFunc(ranks, func(rank process) bool {
 		return slices.ContainsFunc(job, func(p process) bool { return p.pid == rank.pid })
 	})
-	for _, p := range family(append([]process{command}, strays...), children, func(p process) bool { return isLauncher(p.name) }) {
+	for _, p := range family(append([]process{command}, strays...), children, func(p process) bool { return isLauncher(p.Name) }) {
 		p.signal(syscall.SIGTERM, syscall.SIGCONT)
 	}
 	job = append(job, strays...)

@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/rankscope/rankscope/internal/procfs"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -31,18 +31,14 @@ func (f *rankFile) liveness() liveness {
 	if err != nil || space == "" || host != f.process.get("host") || space != f.process.get("pid_space") {
 		return unseen
 	}
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	if errors.Is(err, fs.ErrNotExist) {
+	switch stat, err := procfs.Read(pid); {
+	case errors.Is(err, fs.ErrNotExist):
 		return gone
-	}
-	// The fields after the name, which may hold anything, begin with the state; the 20th is the start time.
-	values := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	switch {
-	case len(values) < 20:
+	case err != nil:
 		return unseen
-	case values[0] == "Z" || values[19] != f.process.get("pid_start"):
+	case stat.Ended || stat.Started != f.process.get("pid_start"):
 		return gone
-	case values[0] == "T" || values[0] == "t":
+	case stat.Suspended:
 		return suspended
 	}
 	return alive
