@@ -1,0 +1,298 @@
+package dumpi
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+// rankFile is what has to be known of a rank before its events can be given.
+type rankFile struct {
+	path string
+	*sections
+	process *trace.Process
+
+	readable    int64 // where its good records end
+	whole       bool  // none is missing after that
+	threads     []thread
+	objects     []*object
+	functions   []function
+	used        []uint16            // kinds of record
+	hidden      [endsSplit + 1]bool // by action: the footer counts such calls that have no record
+	metrics     []int32             // by counter
+	worldSize   int32               // as the program was told, or -1
+	untimed     int64               // records with no wall time
+	first, last int64               // by its own clock; first > last with no wall times
+	landmarks
+	clock clock
+
+	mail *mail
+}
+
+type thread struct {
+	number uint16
+	end    int64 // of its last record
+}
+
+// function is one of the program's own, or an annotation.
+type function struct {
+	address uint64
+	name    string
+	place
+}
+
+// place is a user region, and the site of the calls made in it.
+type place struct {
+	region trace.RegionID
+	site   trace.SiteID
+}
+
+func (f *rankFile) isTimed() bool { return f.first <= f.last }
+
+// surveyor is the pass over a rank's records that opening makes.
+type surveyor struct {
+	*rankFile
+	*scanner
+	census   *census
+	counts   [kindCount]int64
+	known    cached[struct{}] // functions
+	counters int
+	types    datatypes
+
+	initThread int   // -1 until there is one
+	byNumber   []int // a thread's place in `threads`, from 1
+}
+
+// survey reads a file for all that is not an event. Once any rank has shown that the sizes of messages are wanted, it
+// also gathers those, in so much memory.
+func survey(rank trace.Rank, path string, assumed version, sizesWanted *atomic.Bool, memory int) (*rankFile, error) {
+	file, size, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	layout, err := readSections(file, size, assumed)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		s := newSurveyor(rank, file, layout)
+		if sizesWanted.Load() {
+			s.mail.outbox = newOutbox(memory)
+		}
+		if s.run() {
+			return s.finish()
+		}
+		sizesWanted.Store(true)
+	}
+}
+
+func newSurveyor(rank trace.Rank, file *os.File, layout *sections) *surveyor {
+	return &surveyor{
+		rankFile: &rankFile{path: file.Name(), sections: layout, first: math.MaxInt64, last: math.MinInt64, mail: &mail{},
+			process: &trace.Process{Rank: rank, Host: layout.host, Trace: &trace.Extent{}}},
+		scanner: newScanner(file, layout, layout.end), census: newCensus(rank), types: newDatatypes(layout.sizes), initThread: -1,
+	}
+}
+
+// run gives false as soon as it finds that it should have been gathering sizes.
+func (s *surveyor) run() bool {
+	r, scanner, f := &s.record, s.scanner, s.rankFile
+	var current *thread
+	for scanner.next() {
+		if current == nil || current.number != r.thread {
+			if current = s.threadOf(r.thread); current == nil {
+				break
+			}
+		}
+		var o *object
+		if r.subject != noSpace {
+			if o = s.census.current[r.subject].get(r.subjectHandle()); o == nil {
+				if o = s.census.find(r.subject, r.subjectHandle(), r.at); s.hasTooManyObjects() {
+					break
+				}
+			}
+			if o != nil && r.action >= sends {
+				o.used = true
+			}
+		}
+		switch {
+		case r.action >= sends && r.action <= endsSome:
+			if s.mail.note(r, o, &s.types); s.mail.lacksStatuses && s.mail.outbox == nil {
+				return false
+			}
+		case r.action < puts && r.action != plain:
+			s.note(r, o)
+		}
+		if scanner.err != nil {
+			break
+		}
+		if r.mask&hasWall != 0 {
+			f.first, f.last = min(f.first, r.start), max(f.last, r.start, r.stop)
+		} else {
+			f.untimed++
+		}
+		if r.mask&hasCounters != 0 {
+			s.counters = max(s.counters, len(r.counters)/16)
+		}
+		s.counts[r.id]++
+		current.end = scanner.offset + int64(scanner.used)
+	}
+	return true
+}
+
+func (s *surveyor) threadOf(number uint16) *thread {
+	if int(number) >= len(s.byNumber) {
+		s.byNumber = append(s.byNumber, make([]int, int(number)+1-len(s.byNumber))...)
+	}
+	if s.byNumber[number] == 0 {
+		if len(s.threads) == mostThreads {
+			s.fail("it has more than %d threads, which is the limit", mostThreads)
+			return nil
+		}
+		s.threads = append(s.threads, thread{number: number})
+		s.byNumber[number] = len(s.threads)
+	}
+	return &s.threads[s.byNumber[number]-1]
+}
+
+func (s *surveyor) hasTooManyObjects() bool {
+	if len(s.census.all) > mostObjects {
+		s.fail("it has more than %d communicators, windows and files, which is the limit", mostObjects)
+	}
+	return s.err != nil
+}
+
+func (s *surveyor) note(r *record, o *object) {
+	switch r.action {
+	case entersFunction, leavesFunction:
+		s.noteFunction(uint64(r.args.long(0)))
+	case barrier, reducesAll:
+		if o == s.census.all[0] && (r.action == barrier || r.args.int(0) > 0) {
+			s.noteMeeting(r)
+		}
+	case initialises:
+		if s.initThread < 0 {
+			s.initThread, s.process.Command = int(r.thread), r.command()
+			s.initialised, s.hasInit = r.stop, r.mask&hasWall != 0
+		}
+	case changesType:
+		s.types.apply(r)
+	case takesGroup, makesGroup:
+		s.census.groups.apply(r, o)
+	case describes:
+		if o != nil {
+			s.census.describe(r, o)
+		}
+	case frees:
+		s.census.free(o)
+	case copies, selects, splits, laysGrid, cutsGrid, links, merges, connects, joinsSocket, findsParent:
+		s.census.construct(r, o)
+		s.hasTooManyObjects()
+	}
+}
+
+func (s *surveyor) noteFunction(address uint64) {
+	if s.known.get(key{low: address}) != nil {
+		return
+	} else if len(s.functions) == mostFunctions {
+		s.fail("it has more than %d functions and annotations, which is the limit", mostFunctions)
+		return
+	}
+	s.known.put(key{low: address}, new(struct{}))
+	s.functions = append(s.functions, function{address: address, name: cmp.Or(s.labels[address], fmt.Sprintf("%#x", address))})
+}
+
+func (s *surveyor) finish() (*rankFile, error) {
+	f := s.rankFile
+	f.readable, f.objects, f.worldSize, f.labels = s.at, s.census.all, s.census.all[0].seenSize, nil
+	f.metrics = make([]int32, s.counters)
+	finalised := false
+	for id, count := range s.counts {
+		if count > 0 {
+			f.used = append(f.used, uint16(id))
+		}
+		if f.footer != nil && id < counted && f.footer.ignored[id] > 0 {
+			f.hidden[s.kinds[id].action] = true
+		}
+		if s.kinds[id].action == finalises {
+			finalised = count > 0 || f.footer != nil && f.footer.called[id] > 0
+		}
+	}
+	switch {
+	case finalised:
+		f.process.State = trace.Finished
+	case f.footer != nil:
+		f.process.State = trace.Exited
+	default:
+		f.process.State = trace.Died
+	}
+
+	fault := s.fault()
+	if fault != "" && f.used == nil {
+		return nil, fmt.Errorf("%s has no record that can be read: %s", f.path, fault)
+	}
+	f.process.Damage = slices.Clone(f.damage)
+	if f.whole = fault == ""; !f.whole {
+		f.process.Trace.Cut = true
+		f.process.Damage = append(f.process.Damage, fmt.Sprintf("%s: %s, so its later calls are lost", f.path, fault))
+	} else if !f.indexed {
+		f.process.Damage = append(f.process.Damage, fmt.Sprintf(
+			"%s breaks off at byte %d, after its records: its host, labels and table of datatype sizes are lost", f.path, f.size))
+	} else if line := s.miscount(); line != "" {
+		f.process.Damage = append(f.process.Damage, line)
+	}
+	f.mail.finish(f)
+	f.process.Gaps.Lost = f.mail.sendsHidden || f.mail.receivesHidden
+
+	slices.SortFunc(f.threads, func(a, b thread) int {
+		if int(a.number) == s.initThread {
+			return -1
+		} else if int(b.number) == s.initThread {
+			return 1
+		}
+		return cmp.Compare(a.number, b.number)
+	})
+	if f.threads == nil {
+		f.threads = []thread{{}}
+	}
+	f.process.Threads = make([]trace.Thread, len(f.threads))
+	return f, nil
+}
+
+// fault says why the records ended, if that was too early.
+func (s *surveyor) fault() string {
+	const noIndex = "has no index, as when a rank is killed or a copy is cut short"
+	switch {
+	case s.err == errCut && !s.indexed:
+		return fmt.Sprintf("it breaks off inside the record at byte %d, and %s", s.at, noIndex)
+	case s.err == errCut:
+		return fmt.Sprintf("the record at byte %d reaches past the end of the records", s.at)
+	case s.err != nil:
+		return fmt.Sprintf("at byte %d %v", s.at, s.err)
+	case !s.marked && !s.indexed:
+		return fmt.Sprintf("it breaks off at byte %d, and %s", s.at, noIndex)
+	case s.marked && s.footer != nil && s.at+2 < s.sections.end && s.miscount() != "":
+		return fmt.Sprintf("its records end early, at byte %d", s.at)
+	}
+	return ""
+}
+
+// miscount compares the records with the footer. The format has no checksum, so nothing else shows that damage has
+// turned one kind of record into another.
+func (s *surveyor) miscount() string {
+	if s.footer == nil {
+		return ""
+	}
+	for id, called := range s.footer.called {
+		if want := called - s.footer.ignored[id]; s.kinds[id].action >= sends && want != uint32(s.counts[id]) {
+			return fmt.Sprintf("%s has %d records of %s, but its footer counts %d", s.path, s.counts[id], s.kinds[id].name, want)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,65 @@
+package dumpi
+
+import "github.com/rankscope/rankscope/internal/trace"
+
+func (d *decoder) access(r *record, on *use) {
+	target := r.args.int(6)
+	if target < 0 {
+		return
+	}
+	e := d.add(trace.Access, d.entered)
+	e.Object, e.Peer, e.Flags = on.id, on.peer(target), on.flags
+	switch bytes := sized(e, d.types.bytes(r.args.int(0), r.args.handle(4))); r.action {
+	case puts:
+		e.Op, e.Bytes = trace.Put, bytes
+	case gets:
+		e.Op, e.Received = trace.Get, bytes
+	default:
+		e.Op, e.Bytes = trace.Accumulate, bytes
+	}
+}
+
+func (d *decoder) synchronise(r *record, on *use) {
+	const exclusive = 2
+	add := func(op trace.Op, peer trace.Rank) {
+		e := d.add(trace.Synchronise, d.entered)
+		e.Object, e.Op, e.Peer, e.Flags = on.id, op, peer, on.flags
+	}
+	addTarget := func(op trace.Op, target int32) {
+		if target >= 0 {
+			add(op, on.peer(target))
+		}
+	}
+	addGroup := func(op trace.Op) {
+		members, _ := (&algebra{work: mostGroupWork}).members(d.groups.get(r.args.handle(0)))
+		if members.size() == 0 {
+			add(op, trace.NoRank) // it opens an epoch all the same
+			return
+		}
+		for _, rank := range members.ranks {
+			add(op, rank)
+		}
+	}
+	switch r.name {
+	case "MPI_Win_lock":
+		if r.args[0] == exclusive {
+			addTarget(trace.LockExclusive, r.args.int(1))
+		} else {
+			addTarget(trace.LockShared, r.args.int(1))
+		}
+	case "MPI_Win_unlock":
+		addTarget(trace.Unlock, r.args.int(0))
+	case "MPI_Win_post":
+		addGroup(trace.WinPost)
+	case "MPI_Win_start":
+		addGroup(trace.WinStart)
+	case "MPI_Win_complete":
+		add(trace.WinComplete, trace.AnyRank)
+	case "MPI_Win_wait":
+		add(trace.WinWait, trace.AnyRank)
+	case "MPI_Win_test":
+		if r.int("flag") != 0 {
+			add(trace.WinWait, trace.AnyRank)
+		}
+	}
+}
