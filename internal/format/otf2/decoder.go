@@ -1,0 +1,316 @@
+package otf2
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
+
+const batchSize = 256
+
+// decoder turns the records of one location into events.
+type decoder struct {
+	scanner
+	batch []trace.Event
+
+	tick, lastTick uint64 // as stored
+	now            trace.Time
+	line           line
+	lines          correction // those from `line` on
+	scale          scale
+	latest         int64
+	timed          bool // a time has been read, and nothing lost since
+
+	stack
+	plain bool       // the thread has Enter and Leave records, so its calling contexts are ignored
+	path  []pathStep // otherwise, those of the open regions
+
+	run      *run
+	streams  *streams
+	location *location
+	thread   int
+	mappings *[mapKinds]mapping
+
+	attributes []attribute // of the record being read, in an archive of rankscope's own
+	ledger
+	locks map[lockKey]bool // those asked for and not yet released
+
+	lostAt               trace.Time
+	losing, lost         bool // events are being lost now, or have ever been
+	finished, hasSkipped bool
+}
+
+func (s *streams) newDecoder(thread int) *decoder {
+	r, l := s.run, s.threads[thread]
+	d := &decoder{run: r, streams: s, location: l, thread: thread, scale: r.scale, tick: l.first, lastTick: l.last, latest: l.latest}
+	d.now, d.stack = max(l.begin, s.model.Begin), newStack()
+	d.batch = make([]trace.Event, 0, min(batchSize, max(l.size, 0)/4+2))
+	own, err := &locals{}, l.unusable
+	if err == nil && !l.noLocals && l.size >= 0 {
+		own, err = readLocals(r.pathOf(l, ".def"), r.definitionChunk)
+	}
+	switch {
+	case err != nil:
+		s.noteDamage(lossOfAll(err))
+		d.ended, d.losing, d.lostAt = true, true, d.now
+	case l.size < 0:
+		d.ended = true
+	default:
+		d.scanner, d.mappings, d.lines = *r.scan(l, bufferSize), &own.mappings, newCorrection(own.offsets)
+		d.line = d.lines[0]
+	}
+	return d
+}
+
+func (d *decoder) global(kind int, id uint32) uint32 { return d.mappings[kind].global(id) }
+
+// fill makes the next batch, which may be empty. It gives false once there are no more.
+func (d *decoder) fill() bool {
+	d.batch = d.batch[:0]
+	if d.finished {
+		return false
+	}
+	for !d.finished && len(d.batch) < cap(d.batch) {
+		if d.plain && d.timed && !d.big {
+			d.readCommonItems()
+		}
+		if len(d.batch) < cap(d.batch) {
+			d.readItem()
+		}
+	}
+	return true
+}
+
+// readCommonItems is a short cut for most of any trace: times, and Enters and Leaves that nest. It stops before
+// anything else, and readItem gives the same results for all that it takes.
+func (d *decoder) readCommonItems() {
+	const longest = 9 + 9 // a time, and a load from a record
+	data, pos, limit := d.data, d.pos, d.filled-longest
+	batch, n := d.batch[:cap(d.batch)], len(d.batch)
+	for pos <= limit && n < len(batch) {
+		item := data[pos : pos+longest]
+		if item[0] == markTime {
+			tick := binary.LittleEndian.Uint64(item[1:])
+			if tick < d.tick || tick > d.lastTick || tick > d.line.until {
+				break
+			}
+			d.tick = tick
+			d.now = max(d.now, d.scale.time(min(max(d.line.correct(tick), d.scale.origin), d.latest)))
+			item, pos = item[9:], pos+9
+		}
+		id, size := item[0], int(item[1])
+		if id != evtEnter && id != evtLeave || size > 4 {
+			break
+		}
+		known := d.run.regionIDs.get(d.mappings[mapRegion].global(binary.LittleEndian.Uint32(item[2:]) & uint32(lowBytes[size])))
+		if known == nil {
+			break
+		}
+		region, depth := *known, len(d.frames)
+		top, e := &d.frames[depth-1], &batch[n]
+		kind, site := trace.Leave, top.site
+		if id == evtEnter {
+			if depth == cap(d.frames) || depth > maxDepth {
+				break
+			}
+			d.frames = d.frames[:depth+1]
+			about, inner := &d.run.regions[region], top.inner
+			if kind, site = trace.Enter, inner; !about.isMPI {
+				site, inner = trace.NoSite, about.inner
+			}
+			f := &d.frames[depth]
+			f.region, f.site, f.inner = region, site, inner
+		} else {
+			if top.region != region || depth <= d.indexed {
+				break
+			}
+			d.frames = d.frames[:depth-1]
+		}
+		*e = trace.Event{}
+		e.Time, e.Region, e.Site, e.Peer, e.Kind = d.now, region, site, trace.NoRank, kind
+		n, pos = n+1, pos+2+size
+	}
+	d.seen += uint64(n - len(d.batch))
+	d.pos, d.batch = pos, d.batch[:n]
+}
+
+// readItem reads a time, or a record with its attributes.
+func (d *decoder) readItem() {
+	id, ok := d.next()
+	d.attributes = d.attributes[:0]
+	if ok && id == markAttributes {
+		if d.run.extras != nil {
+			d.readAttributes()
+		}
+		id, ok = d.next()
+	}
+	switch {
+	case !ok:
+		d.stop()
+	case id == markTime:
+		d.setTime(d.fixed(8))
+	case !d.timed:
+		d.damaged(untimed)
+	default:
+		if d.readRecord(id); d.bad {
+			d.damaged("a record does not fit its length")
+		}
+	}
+}
+
+func (d *decoder) setTime(tick uint64) {
+	if tick < d.tick || tick > d.lastTick {
+		// A file that is cut may end in a time that no record follows, and so lies after the last.
+		offset := d.offset()
+		if id, ok := d.next(); ok && id == markAttributes {
+			d.next()
+		}
+		if d.fault == nil || d.fault.what != "" {
+			d.fault = &fault{d.scanner.path, offset, outOfOrder}
+			d.damaged(outOfOrder)
+		}
+		return
+	}
+	if tick > d.line.until {
+		d.lines = d.lines.from(tick)
+		d.line = d.lines[0]
+	}
+	d.tick, d.timed = tick, true
+	d.now = max(d.now, d.scale.time(min(max(d.line.correct(tick), d.scale.origin), d.latest)))
+	if d.losing {
+		d.endLoss(d.now)
+	}
+}
+
+// stop deals with the end of the file, or with a fault.
+func (d *decoder) stop() {
+	d.attributes, d.bad = nil, false
+	if d.fault != nil {
+		d.streams.noteDamage(lossAt(&d.scanner))
+		if !d.losing {
+			d.lostAt = d.now
+		}
+		d.losing, d.lost, d.timed, d.tick = true, true, false, d.location.first
+		d.stack, d.path, d.requests = newStack(), nil, requestTable{}
+		if d.skipChunk() {
+			return
+		}
+	}
+	if d.finished = true; d.losing {
+		d.endLoss(trace.EndOfTime)
+	} else {
+		d.leaveImplied()
+	}
+}
+
+func (d *decoder) endLoss(until trace.Time) {
+	e := d.add(trace.Lost)
+	e.Time, e.Received, d.losing = d.lostAt, int64(until), false
+}
+
+// skipped notes the first record of the thread that makes no sense, though it can be read.
+func (d *decoder) skipped(what string) {
+	if !d.hasSkipped && !d.bad {
+		d.hasSkipped = true
+		d.streams.noteDamage(fmt.Sprintf("%s has an event with %s at byte %d, and all such are left out", d.scanner.path, what, d.offset()))
+	}
+}
+
+// readRecord leaves alone the records for which the model has no place.
+func (d *decoder) readRecord(id byte) {
+	switch id {
+	case evtEnter, evtLeave:
+		d.readCall(id)
+	case evtSend, evtIsend:
+		d.readSend(id)
+	case evtRecv, evtIrecv:
+		d.readReceive(id)
+	case evtIrecvRequest:
+		d.begin(d.add(trace.Post), requestKey{raw: d.c64()})
+	case evtIsendComplete:
+		d.readEnd(trace.Complete)
+	case evtCancelled:
+		d.readEnd(trace.Cancel)
+	case evtCollectiveEnd:
+		d.keep(d.addCollective(readCollective(&d.fields)))
+	case evtCollectiveRequest:
+		d.readCollectiveRequest()
+	case evtCollectiveComplete:
+		d.readCollectiveComplete()
+	case evtCommCreate:
+		d.create(trace.NewComm, d.comm(d.c32()))
+	case evtCommDestroy:
+		d.free(d.comm(d.c32()))
+	case evtMetric:
+		d.readMetrics()
+	case evtOnOff:
+		d.readSwitch()
+	case evtUnsignedParameter:
+		if len(d.attributes) > 0 {
+			d.keep(d.add(0))
+		}
+	case evtContextEnter, evtContextLeave, evtContextSample:
+		if !d.run.hasTrialContexts() && !d.plain {
+			d.readContext(id)
+		}
+	case evtWinCreate, evtWinDestroy, evtRmaCollectiveEnd, evtGroupSync, evtRequestLock, evtAcquireLock, evtReleaseLock,
+		evtRmaSync, evtPut, evtGet, evtAtomic, evtRmaCompleteBlocking, evtRmaComplete:
+		d.readOneSided(id)
+	case evtIoCreate, evtIoDestroy, evtIoDuplicate, evtIoBegin, evtIoComplete, evtIoCancelled:
+		d.readIO(id)
+	}
+}
+
+// add starts an event in the open call. It is built in place, since copying what was just stored stalls the
+// processor. keep has to follow before the next.
+func (d *decoder) add(kind trace.Kind) *trace.Event {
+	d.batch = append(d.batch, trace.Event{})
+	e, top := &d.batch[len(d.batch)-1], d.top()
+	e.Time, e.Region, e.Site, e.Peer, e.Kind = d.now, top.region, top.site, trace.NoRank, kind
+	return e
+}
+
+// keep ends the event that add started, and reports whether it stays.
+func (d *decoder) keep(e *trace.Event) bool {
+	if d.bad || len(d.attributes) > 0 && !d.restore(e) {
+		d.batch = d.batch[:len(d.batch)-1]
+		return false
+	}
+	switch e.Kind {
+	case trace.Enter:
+		d.push(e)
+	case trace.Leave:
+		d.popTo(d.innermost(e.Region))
+	}
+	return true
+}
+
+func (d *decoder) restore(e *trace.Event) bool {
+	d.run.extras.restoreEvent(e, d.attributes)
+	all := &d.run.definitions
+	within := func(value, least int32, count int) bool { return least <= value && int(value) < count }
+	sound := e.Kind <= trace.Lost && e.Op <= trace.Write && e.Time == d.now && min(e.Bytes, e.Received, int64(e.Size)) >= 0 &&
+		within(int32(e.Region), int32(trace.NoRegion), len(all.Regions)) &&
+		within(int32(e.Site), int32(trace.NoSite), len(all.Sites)) &&
+		within(int32(e.Peer), int32(trace.OtherJob), all.Ranks) &&
+		(e.Kind != trace.Metric || within(e.Tag, 0, len(all.Metrics)))
+	if e.Kind != 0 && !sound {
+		d.skipped("attributes that are out of range")
+	}
+	return e.Kind != 0 && sound
+}
+
+func (d *decoder) readAttributes() {
+	for range d.count(uint64(d.c32())) {
+		id, typ := d.global(mapAttribute, d.c32()), d.u8()
+		value := d.value(typ)
+		if kind := int(typ) - typeString; 0 <= kind && kind < mapKinds && kind != mapLocation {
+			value = uint64(d.global(kind, uint32(value)))
+		}
+		d.attributes = append(d.attributes, attribute{id, value})
+	}
+	if d.bad {
+		d.damaged("an attribute list does not fit its length")
+	}
+}
