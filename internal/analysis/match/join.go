@@ -85,7 +85,7 @@ func (j *joiner) unmatchable(r *record) (Cause, bool) {
 	switch {
 	case r.peer == trace.OtherJob:
 		return OtherJob, true
-	case r.kind != trace.Send && r.unresolved():
+	case r.kind != trace.Send && r.peer != trace.NoRank && r.unresolved():
 		return Wildcard, true
 	}
 	return Unidentified, r.object == trace.NoObject || r.peer < 0 || int(r.peer) >= len(j.trust)
@@ -93,7 +93,7 @@ func (j *joiner) unmatchable(r *record) (Cause, bool) {
 
 // sizesDiffer shows up a wrong pair, such as come from threads that race on one channel.
 func sizesDiffer(s, r *record) bool {
-	return s.Bytes != r.Bytes && r.Seen&Completed != 0 && (s.Flags|r.Flags)&(trace.Assumed|trace.Failed|trace.Unreturned) == 0
+	return s.Bytes != r.Bytes && r.Seen&Completed != 0 && (s.Flags|r.Flags)&(trace.Assumed|trace.Failed|trace.Unreturned|trace.Unsized) == 0
 }
 
 // leaveUnmatched takes the rest of one side of a channel. What lies past its own rank's horizon has that for its cause.

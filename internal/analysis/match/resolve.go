@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -76,6 +77,10 @@ func (r *resolver) take(e *trace.Event, serial int64, call *Call) {
 	switch e.Kind {
 	case trace.Collective:
 		part.size, part.number, part.received = e.Size, e.Number, e.Received
+	case trace.Post:
+		if e.Object == trace.NoObject && e.Peer == trace.NoRank { // the source keeps only the request
+			part.tag = trace.AnyTag
+		}
 	case trace.Probe:
 		part.Seen |= Claimed
 	case trace.Receive:
@@ -122,7 +127,7 @@ func (r *resolver) absorb(op, part *record) (ended bool) {
 	case trace.Abandon:
 		op.Seen |= Abandoned
 	case trace.Receive:
-		op.Bytes = part.Bytes
+		op.Bytes, op.object = part.Bytes, cmp.Or(op.object, part.object)
 		if part.peer >= 0 || part.peer == trace.OtherJob {
 			op.peer = part.peer
 		}
