@@ -80,17 +80,29 @@ func Open(path string) (trace.Run, error) {
 	}
 	r.noteOddities(g)
 	for _, rank := range r.definitions.Recorded {
-		r.finishProcess(r.processes[rank], g)
+		r.finishProcess(r.processes[rank])
 	}
 	r.definitions.Command = r.processes[r.definitions.Recorded[0]].model.Command
 	if r.extras != nil {
-		r.extras.restoreDefinitions(&r.definitions)
-		r.regions = r.regions[:0]
-		for _, restored := range r.definitions.Regions {
-			r.regions = append(r.regions, describe(restored, trace.NoSite))
-		}
+		r.restore(g)
 	}
 	return r, nil
+}
+
+// restore takes what an archive of rankscope's own says beyond its records.
+func (r *run) restore(g *globals) {
+	r.extras.restoreDefinitions(&r.definitions)
+	r.regions = r.regions[:0]
+	for _, restored := range r.definitions.Regions {
+		r.regions = append(r.regions, describe(restored, trace.NoSite))
+	}
+	for _, rank := range r.definitions.Recorded {
+		p, properties := r.processes[rank], map[string]string{}
+		for _, property := range g.properties[p.group] {
+			properties[g.text(property[0])] = g.text(property[1])
+		}
+		r.extras.restoreProcess(&p.model, properties)
+	}
 }
 
 // eventFolder looks beside the targets of links too, and for a folder that was renamed with the anchor alone.

@@ -118,7 +118,7 @@ func (g *globals) host(locationGroup uint32) string {
 }
 
 // finishProcess fills in what the rank's files showed. The first rank comes first.
-func (r *run) finishProcess(p *process, g *globals) {
+func (r *run) finishProcess(p *process) {
 	m := &p.model
 	m.State, m.Trace, m.Command = trace.Finished, &trace.Extent{}, p.threads[0].command
 	begun := false
@@ -145,12 +145,5 @@ func (r *run) finishProcess(p *process, g *globals) {
 	}
 	if first := r.processes[r.definitions.Recorded[0]]; p != first && begun {
 		m.Clock = clockOf(p.threads[0].skew, first.threads[0].skew, m.Host == first.model.Host, r.scale)
-	}
-	if r.extras != nil {
-		properties := map[string]string{}
-		for _, property := range g.properties[p.group] {
-			properties[g.text(property[0])] = g.text(property[1])
-		}
-		r.extras.restoreProcess(m, properties)
 	}
 }

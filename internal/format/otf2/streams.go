@@ -11,8 +11,8 @@ import (
 func (r *run) Definitions() *trace.Definitions { return &r.definitions }
 
 func (r *run) Process(rank trace.Rank) (*trace.Process, error) {
-	if rank < 0 || int(rank) >= len(r.processes) || r.processes[rank] == nil {
-		return nil, fmt.Errorf("%s has no location for rank %d", r.definitions.Path, rank)
+	if _, recorded := slices.BinarySearch(r.definitions.Recorded, rank); !recorded {
+		return nil, fmt.Errorf("%s has nothing of rank %d", r.definitions.Path, rank)
 	}
 	p := r.processes[rank].model
 	p.Threads, p.Damage = slices.Clone(p.Threads), slices.Clip(p.Damage)
