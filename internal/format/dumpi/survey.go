@@ -106,6 +106,9 @@ func (s *surveyor) run() bool {
 	var current *thread
 	for scanner.next() {
 		if current == nil || current.number != r.thread {
+			if current != nil && r.mask&hasWall != 0 && r.start < f.last {
+				f.process.Concurrent = true
+			}
 			if current = s.threadOf(r.thread); current == nil {
 				break
 			}

@@ -83,6 +83,11 @@ func (r *run) warnOfIgnored() {
 		}
 	}
 	all := kindsOf(version{1})
+	for _, id := range ids {
+		if all[id].joint {
+			r.noteUneven(id, counts[id])
+		}
+	}
 	ids = slices.DeleteFunc(ids, func(id int) bool { return all[id].name == "" }) // MPI_Pcontrol never has a record
 	slices.SortStableFunc(ids, func(a, b int) int { return int(counts[b] - counts[a]) })
 	var parts []string
@@ -95,5 +100,15 @@ func (r *run) warnOfIgnored() {
 	if parts != nil {
 		r.add("DUMPI counted calls that it did not record, as dumpi.conf or MPI_Pcontrol(0) asked or because they were "+
 			"made inside others. They are not in the figures: %s", strings.Join(parts, ", "))
+	}
+}
+
+// noteUneven marks the ranks that lack records of a collective function, unless all lack as many. Their collectives are
+// then numbered differently, which is no fault of the program.
+func (r *run) noteUneven(id int, total int64) {
+	for _, f := range r.ranks {
+		if f.footer != nil && f.footer.ignored[id] > 0 && int64(f.footer.ignored[id])*int64(len(r.ranks)) != total {
+			f.process.Gaps.Lost = true
+		}
 	}
 }
