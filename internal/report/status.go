@@ -109,7 +109,7 @@ func groupTable(s *status.Status, groups []*placeGroup) table {
 	}
 	return tableOf[*placeGroup]{rows: groups, columns: []column[*placeGroup]{
 		text("Ranks", func(g *placeGroup) string { return briefRanges(g.ranks) }),
-		text("State", func(g *placeGroup) string { return g.condition(s.DiedFirst) }),
+		text("State", func(g *placeGroup) string { return g.condition(s) }),
 		text("Where", func(g *placeGroup) string { return g.where(s.Definitions) }),
 		{title: "For", value: (*placeGroup).elapsed},
 		text("Waiting for", func(g *placeGroup) string {
@@ -122,15 +122,15 @@ func groupTable(s *status.Status, groups []*placeGroup) table {
 	}}
 }
 
-func (g *placeGroup) condition(first *status.Death) string {
+func (g *placeGroup) condition(s *status.Status) string {
 	switch {
 	case g.role != 0:
 		return roleNames[g.role]
-	case g.first && !first.Basis.Certain():
+	case g.first && !s.DiedFirst.Basis.Certain():
 		return string(g.state) + " first?"
 	case g.first:
 		return string(g.state) + " first"
-	case g.state == trace.Unfinished:
+	case g.state == trace.Unfinished && !s.EventsOnly:
 		return "other host"
 	}
 	return cmp.Or(string(g.state), "no recording")

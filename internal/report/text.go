@@ -101,6 +101,7 @@ func (s screen) overview() {
 		s.fact("Program", ShellWords(program...))
 	}
 	s.fact("Ranks", s.ranks())
+	s.threads()
 	if library := p.Ranks[0].Library; library != "" {
 		s.fact("MPI", Printable(library))
 	}
@@ -168,6 +169,18 @@ func (s screen) ranks() string {
 		names += ", …"
 	}
 	return fmt.Sprintf("%s on %s (%s)", text, units.Plural(len(hosts), "host"), names)
+}
+
+// threads explains why shares are smaller than the run time would make them.
+func (s screen) threads() {
+	var threads int
+	var busy time.Duration
+	for _, rank := range s.p.Ranks {
+		threads, busy = threads+rank.Threads, busy+rank.ThreadTime
+	}
+	if s.p.Has(trace.User) && threads > len(s.p.Ranks) && profile.Share(s.p.RankTime, busy) < 0.99 && busy > 0 {
+		s.fact("Threads", fmt.Sprintf("shares below are of %s on all threads and devices; Mean and Max add up a rank's", units.Duration(busy)))
+	}
 }
 
 func (s screen) caveats() (text string) {

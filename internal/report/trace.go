@@ -97,8 +97,10 @@ func (s screen) extent() string {
 func clockFact(c profile.Clocks) string {
 	var parts []string
 	if len(c.Measured) > 0 {
-		parts = append(parts, fmt.Sprintf("offsets of up to %s between hosts are corrected, to within %s",
-			units.Duration(c.Offset), units.Duration(c.Error)))
+		parts = append(parts, fmt.Sprintf("offsets of up to %s between hosts are corrected", units.Duration(c.Offset)))
+		if c.Error > 0 {
+			parts[0] += ", to within " + units.Duration(c.Error)
+		}
 	}
 	if len(c.Once) > 0 {
 		parts = append(parts, "drift is not corrected on "+units.Numbered("rank", c.Once))
@@ -162,9 +164,9 @@ func clockToJSON(c trace.Clock) clockJSON {
 	case trace.SameClock:
 		return clockJSON{"same_clock", &c.Offset, &c.Drift, &c.Error}
 	case trace.MeasuredTwice:
-		return clockJSON{"measured_twice", &c.Offset, &c.Drift, &c.Error}
+		return clockJSON{"measured_twice", &c.Offset, &c.Drift, orNull(c.Error)}
 	case trace.MeasuredOnce:
-		return clockJSON{"measured_once", &c.Offset, nil, &c.Error}
+		return clockJSON{"measured_once", &c.Offset, nil, orNull(c.Error)}
 	}
 	return clockJSON{"time_of_day", &c.Offset, nil, nil}
 }

@@ -51,7 +51,7 @@ type Clock struct {
 	// Offset is how far its own clock was ahead at the start, and Drift how many seconds it gained in each second.
 	Offset time.Duration
 	Drift  float64
-	// Error bounds the offsets that were measured.
+	// Error bounds the offsets that were measured. It is 0 if the source does not say.
 	Error time.Duration
 }
 

@@ -22,15 +22,19 @@ type diagnosis struct {
 func (j *job) diagnose(chosen trace.RankSet, now time.Time) *Status {
 	s := &Status{Definitions: j.Definitions}
 	d := diagnosis{job: j, s: s, roles: make([]Role, len(j.ranks))}
-	d.findCycles()
-	s.DiedFirst = j.firstDeath(len(s.Cycles) > 0)
-	s.Live = slices.ContainsFunc(j.ranks, func(r rank) bool { return r.live() })
+	if j.EventsOnly {
+		d.explainOtherTool()
+	} else {
+		d.findCycles()
+		s.DiedFirst = j.firstDeath(len(s.Cycles) > 0)
+		s.Live = slices.ContainsFunc(j.ranks, func(r rank) bool { return r.live() })
+		d.explain(now)
+	}
 	for id := range j.ranks {
 		if r := &j.ranks[id]; chosen.Contains(r.Rank) {
 			s.Positions = append(s.Positions, r.position(d.roles[id]))
 		}
 	}
-	d.explain(now)
 	s.Warnings = j.warnings()
 	return s
 }
@@ -129,6 +133,6 @@ func (j *job) warnings() []string {
 		func(r *rank) bool { return r.Gaps.Stale })
 	onRanks("the process is suspended, by a signal or a debugger", func(r *rank) bool { return r.Suspended })
 	onRanks("not all open requests, communicators and locks were recorded, so some waits may not be shown",
-		func(r *rank) bool { return r.Pending.Unlisted })
+		func(r *rank) bool { return r.Pending.Unlisted && !j.EventsOnly })
 	return all
 }

@@ -271,7 +271,7 @@ func (r *rank) movedSince(before *rank) bool {
 // timeToConfirm is how long to wait before a second reading, or 0 if none is needed.
 func (j *job) timeToConfirm() time.Duration {
 	const shortest = 100 * time.Millisecond
-	if !slices.ContainsFunc(j.ranks, func(r rank) bool { return r.live() }) {
+	if j.EventsOnly || !slices.ContainsFunc(j.ranks, func(r rank) bool { return r.live() }) {
 		return 0
 	}
 	var pause time.Duration
