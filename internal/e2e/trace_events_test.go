@@ -30,6 +30,7 @@ func TestEventsAreAsExpected(t *testing.T) {
 			mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 				dir, _ := jobs[name].check(t, m)
 				matchedSizes(t, dir)
+				checkOTF2Export(t, dir)
 			})
 		})
 	}
@@ -69,7 +70,8 @@ func TestEventsMatchWhereSizeIsIdentity(t *testing.T) {
 
 func TestEventsFoldEmptyPolls(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
-		_, lines := tracedJob{source: "polls.c", ranks: 1, polls: true}.check(t, m)
+		dir, lines := tracedJob{source: "polls.c", ranks: 1, polls: true}.check(t, m)
+		checkOTF2Export(t, dir)
 		// The first run has 20 sleeps of 2 ms between its polls, and one after them.
 		first := slices.IndexFunc(lines, func(line dumpLine) bool { return line.kind == "polls" })
 		run, next := lines[first], lines[first+1]

@@ -1,0 +1,42 @@
+package otf2_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/rankscope/rankscope/internal/export/otf2/otf2test"
+	"github.com/rankscope/rankscope/internal/format"
+	"github.com/rankscope/rankscope/internal/trace/tracetest"
+)
+
+func TestSamplesComeBack(t *testing.T) {
+	t.Parallel()
+	const mostForPython = 400_000 // bytes, as it reads some 30,000 events a second
+	dumpi := must(filepath.Glob(tracetest.Shared(t, "dumpi", "*", "*.meta")))
+	archives := must(filepath.Glob(tracetest.Shared(t, "otf2", "*", "*.otf2")))
+	if len(dumpi) < 20 || len(archives) < 20 {
+		t.Fatalf("found only %q and %q", dumpi, archives)
+	}
+	var small []string
+	for _, path := range append(dumpi, archives...) {
+		name := filepath.Base(filepath.Dir(path))
+		if name == "v1.1-definitions-only" {
+			continue
+		}
+		source := whole(must(format.Open(path)))
+		folder, _ := write(t, source)
+		t.Run(name, func(t *testing.T) {
+			comesBack(t, folder, source)
+			size := 0
+			for _, content := range filesOf(folder) {
+				size += len(content)
+			}
+			if size <= mostForPython {
+				small = append(small, folder)
+			} else {
+				otf2test.Print(t, folder, "--silent")
+			}
+		})
+	}
+	otf2test.Accept(t, small...)
+}
