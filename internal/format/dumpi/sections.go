@@ -229,6 +229,11 @@ func (in *input) index() (offsets [sectionCount]int64, at int64) {
 			for i := range entries {
 				offsets[i] = tail.long(length - 8*(i+1))
 			}
+			// A whole index that has lost its last entries looks like an old one, but has them in the wrong places.
+			if in.seek(offsets[footerSection]); entries < sectionCount && offsets[bodySection] != int64(len(magic)) &&
+				in.bytes(8).long(0) != footerMagic {
+				break
+			}
 			return offsets, in.size - int64(length-start)
 		}
 	}
