@@ -16,6 +16,8 @@ type anchor struct {
 	properties                  map[string]string
 }
 
+func (a *anchor) isByScoreP() bool { return strings.HasPrefix(a.creator, "Score-P") }
+
 func isAnchor(start []byte) bool {
 	return isChunk(start) && strings.HasPrefix(string(start[2:min(len(start), 7)]), anchorMagic)
 }

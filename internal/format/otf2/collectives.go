@@ -28,7 +28,8 @@ func (d *decoder) addCollective(c collective) *trace.Event {
 	if e.Flags&trace.Unsized != 0 {
 		e.Bytes, e.Received = 0, 0
 	}
-	if d.lost {
+	if d.lost || d.shared().unsureFrom == d.offset() {
+		d.lost = true
 		e.Object = trace.NoObject // its number is unknown, and a wrong one would match it with other calls
 	} else {
 		e.Number = d.number(e.Object)

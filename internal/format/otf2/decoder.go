@@ -1,7 +1,6 @@
 package otf2
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -19,12 +18,15 @@ type decoder struct {
 	line           line
 	lines          correction // those from `line` on
 	scale          scale
-	latest         int64
+	lineEnd        uint64 // the last tick that is both on that line and in the file
+	last           trace.Time
 	timed          bool // a time has been read, and nothing lost since
 
 	stack
-	plain bool       // the thread has Enter and Leave records, so its calling contexts are ignored
-	path  []pathStep // otherwise, those of the open regions
+	recent     *[recentRegions]recentRegion // by the low bits of the id in the file
+	recentComm recentComm
+	plain      bool       // the thread has Enter and Leave records, so its calling contexts are ignored
+	path       []pathStep // otherwise, those of the open regions
 
 	run      *run
 	streams  *streams
@@ -43,7 +45,7 @@ type decoder struct {
 
 func (s *streams) newDecoder(thread int) *decoder {
 	r, l := s.run, s.threads[thread]
-	d := &decoder{run: r, streams: s, location: l, thread: thread, scale: r.scale, tick: l.first, lastTick: l.last, latest: l.latest}
+	d := &decoder{run: r, streams: s, location: l, thread: thread, scale: r.scale, tick: l.first, lastTick: l.last, last: l.end}
 	d.now, d.stack = max(l.begin, s.model.Begin), newStack()
 	d.batch = make([]trace.Event, 0, min(batchSize, max(l.size, 0)/4+2))
 	own, err := &locals{}, l.unusable
@@ -72,7 +74,7 @@ func (d *decoder) fill() bool {
 		return false
 	}
 	for !d.finished && len(d.batch) < cap(d.batch) {
-		if d.plain && d.timed && !d.big {
+		if d.recent != nil && d.timed && !d.big {
 			d.readCommonItems()
 		}
 		if len(d.batch) < cap(d.batch) {
@@ -80,59 +82,6 @@ func (d *decoder) fill() bool {
 		}
 	}
 	return true
-}
-
-// readCommonItems is a short cut for most of any trace: times, and Enters and Leaves that nest. It stops before
-// anything else, and readItem gives the same results for all that it takes.
-func (d *decoder) readCommonItems() {
-	const longest = 9 + 9 // a time, and a load from a record
-	data, pos, limit := d.data, d.pos, d.filled-longest
-	batch, n := d.batch[:cap(d.batch)], len(d.batch)
-	for pos <= limit && n < len(batch) {
-		item := data[pos : pos+longest]
-		if item[0] == markTime {
-			tick := binary.LittleEndian.Uint64(item[1:])
-			if tick < d.tick || tick > d.lastTick || tick > d.line.until {
-				break
-			}
-			d.tick = tick
-			d.now = max(d.now, d.scale.time(min(max(d.line.correct(tick), d.scale.origin), d.latest)))
-			item, pos = item[9:], pos+9
-		}
-		id, size := item[0], int(item[1])
-		if id != evtEnter && id != evtLeave || size > 4 {
-			break
-		}
-		known := d.run.regionIDs.get(d.mappings[mapRegion].global(binary.LittleEndian.Uint32(item[2:]) & uint32(lowBytes[size])))
-		if known == nil {
-			break
-		}
-		region, depth := *known, len(d.frames)
-		top, e := &d.frames[depth-1], &batch[n]
-		kind, site := trace.Leave, top.site
-		if id == evtEnter {
-			if depth == cap(d.frames) || depth > maxDepth {
-				break
-			}
-			d.frames = d.frames[:depth+1]
-			about, inner := &d.run.regions[region], top.inner
-			if kind, site = trace.Enter, inner; !about.isMPI {
-				site, inner = trace.NoSite, about.inner
-			}
-			f := &d.frames[depth]
-			f.region, f.site, f.inner = region, site, inner
-		} else {
-			if top.region != region || depth <= d.indexed {
-				break
-			}
-			d.frames = d.frames[:depth-1]
-		}
-		*e = trace.Event{}
-		e.Time, e.Region, e.Site, e.Peer, e.Kind = d.now, region, site, trace.NoRank, kind
-		n, pos = n+1, pos+2+size
-	}
-	d.seen += uint64(n - len(d.batch))
-	d.pos, d.batch = pos, d.batch[:n]
 }
 
 // readItem reads a time, or a record with its attributes.
@@ -163,10 +112,11 @@ func (d *decoder) setTime(tick uint64) {
 	if tick < d.tick || tick > d.lastTick {
 		// A file that is cut may end in a time that no record follows, and so lies after the last.
 		offset := d.offset()
-		if id, ok := d.next(); ok && id == markAttributes {
-			d.next()
+		id, ok := d.next()
+		if ok && id == markAttributes {
+			_, ok = d.next()
 		}
-		if d.fault == nil || d.fault.what != "" {
+		if ok {
 			d.fault = &fault{d.scanner.path, offset, outOfOrder}
 			d.damaged(outOfOrder)
 		}
@@ -176,8 +126,8 @@ func (d *decoder) setTime(tick uint64) {
 		d.lines = d.lines.from(tick)
 		d.line = d.lines[0]
 	}
-	d.tick, d.timed = tick, true
-	d.now = max(d.now, d.scale.time(min(max(d.line.correct(tick), d.scale.origin), d.latest)))
+	d.tick, d.lineEnd, d.timed = tick, min(d.line.until, d.lastTick), true
+	d.now = max(d.now, min(d.scale.time(d.line.correct(tick)), d.last))
 	if d.losing {
 		d.endLoss(d.now)
 	}
@@ -190,6 +140,9 @@ func (d *decoder) stop() {
 		d.streams.noteDamage(lossAt(&d.scanner))
 		if !d.losing {
 			d.lostAt = d.now
+		}
+		if d.rehearsal {
+			d.note(note{what: losing})
 		}
 		d.losing, d.lost, d.timed, d.tick = true, true, false, d.location.first
 		d.stack, d.path, d.requests = newStack(), nil, requestTable{}

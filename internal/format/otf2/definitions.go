@@ -4,7 +4,7 @@ import "fmt"
 
 // globals is the global definitions as they are written. They may refer to each other in any order.
 type globals struct {
-	ticksPerSecond, startTick, startDate uint64
+	ticksPerSecond, startTick, length, startDate uint64
 
 	strings        table[string]
 	attributes     map[uint32]uint32 // their names
@@ -125,7 +125,7 @@ func (a *anchor) hasTrialContexts() bool { return a.major == 1 && a.minor == 5 }
 func (g *globals) read(kind byte, f *fields) {
 	switch kind {
 	case defClock:
-		g.ticksPerSecond, g.startTick, _ = f.c64(), f.c64(), f.c64()
+		g.ticksPerSecond, g.startTick, g.length = f.c64(), f.c64(), f.c64()
 		if f.more() {
 			g.startDate = f.c64()
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"strconv"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -78,7 +79,7 @@ func (r *run) survey(l *location, g *globals) {
 	l.command = readCommand(s, &own.mappings[mapString], g)
 	s = r.scan(l, bufferSize)
 	for chunk := lastChunk; chunk >= firstChunk-r.eventChunk; chunk -= r.eventChunk {
-		_, last, found := skim(s, chunk, maxChunk, r.scale.mostTicks)
+		_, last, found := skim(s, chunk, math.MaxInt, r.scale.mostTicks)
 		if s.fault != nil && chunk == lastChunk {
 			l.cut, l.damage = true, []string{lossAt(s)}
 		}
@@ -86,6 +87,11 @@ func (r *run) survey(l *location, g *globals) {
 			l.last = last
 			break
 		}
+	}
+
+	if !l.hasEvents {
+		l.first, l.last = 1, 0 // so the decoder accepts no time either
+		return
 	}
 
 	lines := newCorrection(own.offsets)
@@ -116,7 +122,10 @@ func skim(s *scanner, chunk int64, mostTimes int, mostTicks uint64) (first, last
 			first, last, used = now, now, 1
 		case now != last:
 			before, last = last, now
-			used++
+			if used++; mostTimes == math.MaxInt {
+				before, last = s.skipCommonItems(before, last, first+mostTicks)
+				now = last
+			}
 		}
 	}
 	if s.fault != nil && s.fault.what == outOfOrder && now < last && (used == 1 || now >= before) {

@@ -28,15 +28,19 @@ func (d *decoder) address(e *trace.Event, o *object, peer uint32) {
 	}
 }
 
+func (d *decoder) addressMessage(e *trace.Event, comm, peer uint32) {
+	o := d.comm(comm)
+	if d.address(e, o, peer); o.second == nil && d.recentComm.key != uint64(comm)+1 {
+		d.recentComm = recentComm{uint64(comm) + 1, e.Object, o.group.peers}
+	}
+}
+
 func (d *decoder) readSend(id byte) {
 	e := d.add(trace.Send)
-	peer := d.c32()
-	d.address(e, d.comm(d.c32()), peer)
-	e.Tag = int32(d.c32())
-	e.Bytes = size(e, d.c64())
-	if e.Region != trace.NoRegion && d.run.regions[e.Region].synchronous {
-		e.Flags |= trace.Synchronous
-	}
+	peer, comm, tag, bytes := d.c32(), d.c32(), d.c32(), d.c64()
+	d.addressMessage(e, comm, peer)
+	e.Tag, e.Bytes = int32(tag), size(e, bytes)
+	e.Flags |= d.top().synchronous
 	if id == evtIsend {
 		d.begin(e, requestKey{raw: d.c64()})
 	} else {
@@ -53,7 +57,7 @@ func (d *decoder) readReceive(id byte) {
 	} else {
 		e = d.add(trace.Receive)
 	}
-	d.address(e, d.comm(comm), peer)
+	d.addressMessage(e, comm, peer)
 	if e.Tag = int32(tag); d.run.unsizedReceives {
 		e.Flags |= trace.Unsized
 	} else {

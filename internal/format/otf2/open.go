@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 // The limits that docs/otf2.md states.
@@ -154,7 +155,7 @@ func (r *run) surveyAll(g *globals) error {
 	}
 	countsHold := !some(func(l *location) bool { return l.events == 0 && l.hasEvents })
 	othersMap := some(func(l *location) bool { return l.mapsIDs })
-	allMap := strings.HasPrefix(r.creator, "Score-P") && len(r.processes) > 1
+	allMap := r.isByScoreP() && len(r.processes) > 1
 	for _, l := range r.locations {
 		switch {
 		case l.isMissing() && l.events == 0 && countsHold: // a thread that did nothing need not have a file
@@ -174,16 +175,20 @@ func (r *run) surveyAll(g *globals) error {
 	return fmt.Errorf("%s has no events", r.definitions.Path)
 }
 
-// findOrigin makes the earliest record Time 0. What the definitions say of the trace's extent is often wrong.
+// findOrigin makes the earliest record Time 0. Only Score-P's definitions are reliable as to the trace's extent.
 func (r *run) findOrigin(g *globals) error {
 	timed := slices.DeleteFunc(slices.Clone(r.locations), func(l *location) bool { return !l.hasEvents })
 	first := slices.MinFunc(timed, func(a, b *location) int { return cmp.Compare(a.earliest, b.earliest) })
 	last := slices.MaxFunc(timed, func(a, b *location) int { return cmp.Compare(a.latest, b.latest) })
-	if uint64(last.latest-first.earliest) > r.scale.mostTicks {
-		return fmt.Errorf("over 70 years lie between the first event of %s and the last of %s, so a time or a clock offset is damaged",
-			r.pathOf(first, ".evt"), r.pathOf(last, ".evt"))
+	d, span := &r.definitions, uint64(last.latest-first.earliest)
+	between := fmt.Sprintf("between the first event of %s and the last of %s", r.pathOf(first, ".evt"), r.pathOf(last, ".evt"))
+	if span > r.scale.mostTicks {
+		return fmt.Errorf("over 70 years lie %s, so a time or a clock offset is damaged", between)
 	}
-	d := &r.definitions
+	if r.isByScoreP() && span/2 > g.length {
+		d.Warnings = append(d.Warnings, fmt.Sprintf("%s lie %s, but the definitions say %s, so a time or a clock offset may be damaged",
+			units.Duration(r.scale.duration(int64(span))), between, units.Duration(r.scale.duration(int64(g.length)))))
+	}
 	r.scale.origin = first.earliest
 	if high, low := bits.Mul64(uint64(first.earliest), 1e9); high < g.ticksPerSecond/2 {
 		reading, _ := bits.Div64(high, low, g.ticksPerSecond)
@@ -202,15 +207,8 @@ func (r *run) noteOddities(g *globals) {
 	if r.extras != nil {
 		return
 	}
-	has := func(name string) bool {
-		return slices.ContainsFunc(d.Regions, func(region trace.Region) bool { return region.Name == name })
-	}
-	if d.Producer == "" && has("EZTrace finalize") {
+	if d.Producer == "" && slices.Contains(d.Regions, trace.Region{Name: "EZTrace finalize"}) {
 		d.Producer = ezTrace
-	}
-	if d.Producer == ezTrace && has("MPI_Irecv") {
-		d.Warnings = append(d.Warnings, "EZTrace does not record the end of every nonblocking receive, so bytes received may be too low "+
-			"and messages unmatched")
 	}
 	if d.Producer == ezTrace && d.Ranks > 1 {
 		d.Warnings = append(d.Warnings, "EZTrace gives no clock offsets, so the times of different ranks may not agree")

@@ -16,6 +16,7 @@ type plan struct {
 	collectives map[int64]collective // what the end of a nonblocking collective told another thread
 	skips       map[int64]int64      // how many collectives other threads have made on the object meanwhile
 	switches    map[int64]bool       // the records that do pause or resume the rank
+	unsureFrom  int64                // the first collective after another thread has lost events, or 0
 }
 
 var noPlan = &plan{}
@@ -38,6 +39,7 @@ const (
 	ending
 	counting
 	switching
+	losing
 )
 
 var isShared = [256]bool{
@@ -100,7 +102,7 @@ func (s *streams) rehearse(threads []int) {
 	for _, thread := range threads {
 		d := s.newDecoder(thread)
 		d.rehearsal, d.plan = true, &plan{collectives: s.plans[thread].collectives}
-		s.plans[thread] = plan{map[int64]bool{}, map[int64]request{}, map[int64]collective{}, map[int64]int64{}, map[int64]bool{}}
+		s.plans[thread] = plan{map[int64]bool{}, map[int64]request{}, map[int64]collective{}, map[int64]int64{}, map[int64]bool{}, 0}
 		if d.hasNotes() {
 			cast = append(cast, d)
 		}
@@ -125,11 +127,11 @@ func (d *decoder) hasNotes() bool {
 }
 
 type rehearsal struct {
-	plans  []plan
-	open   map[requestKey][]posting // at most one for each thread
-	counts map[trace.ObjectID]int64
-	seen   map[threadObject]int64 // the count after the thread's latest
-	paused bool
+	plans        []plan
+	open         map[requestKey][]posting // at most one for each thread
+	counts       map[trace.ObjectID]int64
+	seen         map[threadObject]int64 // the count after the thread's latest
+	paused, lost bool
 }
 
 type posting struct {
@@ -169,7 +171,12 @@ func (r *rehearsal) take(thread int, n *note) {
 		if r.open[n.key] = slices.Delete(postings, i, i+1); len(postings) == 1 {
 			delete(r.open, n.key)
 		}
+	case losing:
+		r.lost = true
 	case counting:
+		if r.lost && own.unsureFrom == 0 {
+			own.unsureFrom = n.offset
+		}
 		at := threadObject{thread, n.key.object}
 		if skipped := r.counts[at.object] - r.seen[at]; skipped > 0 {
 			own.skips[n.offset] = skipped

@@ -13,9 +13,9 @@ import (
 type region struct {
 	inner       trace.SiteID // of the MPI calls that a user region makes
 	isMPI       bool
-	synchronous bool     // its sends are
-	requested   bool     // its one-sided transfers have a request
-	sync        trace.Op // what it does to a window, which the records do not say
+	synchronous trace.Flags // that flag, if its sends have it
+	requested   bool        // its one-sided transfers have a request
+	sync        trace.Op    // what it does to a window, which the records do not say
 }
 
 var syncOps = map[string]trace.Op{
@@ -29,11 +29,14 @@ func describe(r trace.Region, inner trace.SiteID) region {
 	if r.Paradigm != trace.MPI {
 		return region{inner: inner}
 	}
-	return region{
-		inner: trace.NoSite, isMPI: true, sync: syncOps[r.Name],
-		synchronous: r.Name == "MPI_Ssend" || r.Name == "MPI_Issend",
-		requested:   slices.Contains([]string{"MPI_Rput", "MPI_Rget", "MPI_Raccumulate", "MPI_Rget_accumulate"}, r.Name),
+	about := region{inner: trace.NoSite, isMPI: true, sync: syncOps[r.Name]}
+	switch r.Name {
+	case "MPI_Ssend", "MPI_Issend":
+		about.synchronous = trace.Synchronous
+	case "MPI_Rput", "MPI_Rget", "MPI_Raccumulate", "MPI_Rget_accumulate":
+		about.requested = true
 	}
+	return about
 }
 
 var (

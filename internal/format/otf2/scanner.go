@@ -165,12 +165,12 @@ func (s *scanner) enterChunk() bool {
 	if !s.fetch(headerSize) {
 		return false
 	}
-	if !isChunk(s.data) {
+	if !isChunk(s.data[s.pos:]) {
 		return s.damaged("no chunk starts here")
 	}
-	s.at, s.end, s.big = 2, headerSize, s.data[1] == bigEndian
+	s.at, s.end, s.big = s.pos+2, s.pos+headerSize, s.data[s.pos+1] == bigEndian
 	first, last := s.fixed(8), s.fixed(8)
-	s.pos, s.inChunk, s.seen, s.claimed = headerSize, true, 0, 0
+	s.pos, s.inChunk, s.seen, s.claimed = s.end, true, 0, 0
 	if s.hasEvents && last >= first {
 		s.claimed = last - first + 1
 	}
@@ -209,9 +209,11 @@ func (s *scanner) fetch(size int) bool {
 	case offset+int64(size) > s.size:
 		return s.cut()
 	}
-	s.base, s.start, s.pos = s.offset(), 0, 0
-	if len(s.data) < size+slack {
-		s.data = make([]byte, size+slack)
+	// The kernel copies several times as fast when the file's bytes and the buffer are aligned alike.
+	offset := s.offset()
+	s.base, s.start, s.pos = offset&^63, int(offset&63), int(offset&63)
+	if len(s.data) < s.pos+size+slack {
+		s.data = make([]byte, s.pos+size+slack)
 	}
 	s.filled = int(min(int64(len(s.data)-slack), min(s.chunkEnd, s.size)-s.base))
 	if err := readAt(s.path, s.data[:s.filled], s.base); err != nil {

@@ -17,13 +17,14 @@ type stack struct {
 }
 
 type frame struct {
-	region trace.RegionID
-	site   trace.SiteID
-	inner  trace.SiteID // of an MPI call made in it
+	region      trace.RegionID
+	site        trace.SiteID
+	inner       trace.SiteID // of an MPI call made in it
+	synchronous trace.Flags
 }
 
 func newStack() stack {
-	return stack{frames: append(make([]frame, 0, 16), frame{trace.NoRegion, trace.NoSite, trace.NoSite}), indexed: 1}
+	return stack{frames: append(make([]frame, 0, 16), frame{trace.NoRegion, trace.NoSite, trace.NoSite, 0}), indexed: 1}
 }
 
 func (s *stack) top() *frame { return &s.frames[len(s.frames)-1] }
@@ -64,11 +65,11 @@ func (d *decoder) push(e *trace.Event) {
 	if e.Region == trace.NoRegion {
 		return
 	}
-	inner := d.top().inner
-	if about := &d.run.regions[e.Region]; !about.isMPI {
+	inner, about := d.top().inner, &d.run.regions[e.Region]
+	if !about.isMPI {
 		inner = about.inner
 	}
-	d.frames = append(d.frames, frame{e.Region, e.Site, inner})
+	d.frames = append(d.frames, frame{e.Region, e.Site, inner, about.synchronous})
 	if len(d.frames) > maxDepth+1 {
 		d.damaged(fmt.Sprintf("regions nest more than %d deep", maxDepth))
 	}
@@ -83,7 +84,8 @@ func (d *decoder) call() region {
 }
 
 func (d *decoder) readCall(id byte) {
-	region := d.run.regionIDs.get(d.global(mapRegion, d.c32()))
+	local := d.c32()
+	region := d.run.regionIDs.get(d.global(mapRegion, local))
 	if region == nil || d.bad {
 		d.skipped("a region that is not defined")
 		return
@@ -92,7 +94,7 @@ func (d *decoder) readCall(id byte) {
 		d.leaveContexts(0)
 		d.plain = true
 	}
-	if id == evtEnter {
+	if d.noteRegion(local, *region); id == evtEnter {
 		d.enter(*region, trace.NoSite)
 	} else {
 		d.leave(*region)
