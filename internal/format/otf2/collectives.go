@@ -61,6 +61,9 @@ func (d *decoder) readCollectiveComplete() {
 	c, raw := readCollective(&d.fields), d.c64()
 	c.comm = d.comm(c.local)
 	r := d.recall(requestKey{raw: raw}, c)
+	if d.rehearsal {
+		return // only the rehearsal as a whole knows whether another thread posted it
+	}
 	if r.id != 0 || d.run.extras != nil {
 		d.keep(d.addEnd(trace.Complete, r, raw))
 		return

@@ -29,15 +29,18 @@ func Find(path string) []string {
 	case isAnchor(startOf(path)):
 		return []string{besideCompanions(path)}
 	}
+	var lacking []string // an anchor that should be there
 	for _, path := range linkAndTarget(path) {
-		if found := findByPart(path); found != nil {
+		if found := findByPart(path); found != nil && exists(found[0]) {
 			return found
+		} else if found != nil {
+			lacking = found
 		}
 	}
-	if locationFile.MatchString(filepath.Base(path)) && isChunk(startOf(path)) {
+	if lacking == nil && locationFile.MatchString(filepath.Base(path)) && isChunk(startOf(path)) {
 		return []string{named(filepath.Dir(path)) + ".otf2"}
 	}
-	return nil
+	return lacking
 }
 
 // findByPart takes any file of an archive but a sound anchor.

@@ -72,12 +72,11 @@ func (r *run) survey(l *location, g *globals) {
 	l.noLocals, l.mapsIDs = own.absent, own.mapsIDs()
 
 	lastChunk := max(l.size-2, 0) / r.eventChunk * r.eventChunk // the byte after an end mark may spill over
-	s, firstChunk := r.scan(l, 4096), int64(0)
+	s, firstChunk := r.scan(l, bufferSize), int64(0)
 	for ; firstChunk <= lastChunk && !l.hasEvents; firstChunk += r.eventChunk {
 		l.first, l.last, l.hasEvents = skim(s, firstChunk, 3, r.scale.mostTicks)
 	}
 	l.command = readCommand(s, &own.mappings[mapString], g)
-	s = r.scan(l, bufferSize)
 	for chunk := lastChunk; chunk >= firstChunk-r.eventChunk; chunk -= r.eventChunk {
 		_, last, found := skim(s, chunk, math.MaxInt, r.scale.mostTicks)
 		if s.fault != nil && chunk == lastChunk {

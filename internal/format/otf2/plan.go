@@ -65,11 +65,14 @@ func (d *decoder) shared() *plan {
 
 // planOf is first called by a thread that has met a shared record.
 func (s *streams) planOf(thread int) *plan {
+	if s.threads[thread].thread.Kind != trace.CPUThread {
+		return noPlan
+	}
 	if !s.planned {
 		s.planned = true
 		var sharing []int
 		for i, l := range s.threads {
-			if i == thread || l.hasEvents && l.thread.Kind != trace.MetricSource && s.run.shares(l) {
+			if i == thread || l.hasEvents && l.thread.Kind == trace.CPUThread && s.run.shares(l) {
 				sharing = append(sharing, i)
 			}
 		}
@@ -108,7 +111,7 @@ func (s *streams) rehearse(threads []int) {
 		}
 	}
 	heap.Init(&cast)
-	r := rehearsal{plans: s.plans, open: map[requestKey][]posting{}, counts: map[trace.ObjectID]int64{}, seen: map[threadObject]int64{}}
+	r := rehearsal{rank: s.rank, plans: s.plans, open: map[requestKey][]posting{}, counts: map[trace.ObjectID]int64{}, seen: map[threadObject]int64{}}
 	for len(cast) > 0 {
 		d := cast[0]
 		r.take(d.thread, &d.notes[0])
@@ -127,6 +130,7 @@ func (d *decoder) hasNotes() bool {
 }
 
 type rehearsal struct {
+	rank         trace.Rank
 	plans        []plan
 	open         map[requestKey][]posting // at most one for each thread
 	counts       map[trace.ObjectID]int64
@@ -146,7 +150,6 @@ type threadObject struct {
 }
 
 func (r *rehearsal) take(thread int, n *note) {
-	own := &r.plans[thread]
 	switch n.what {
 	case beginning:
 		if len(r.open) >= 2*maxOpenRequests {
@@ -155,39 +158,53 @@ func (r *rehearsal) take(thread int, n *note) {
 		others := slices.DeleteFunc(r.open[n.key], func(p posting) bool { return p.thread == thread })
 		r.open[n.key] = append(others, posting{n.request, thread, n.offset})
 	case ending:
-		postings := r.open[n.key]
-		if len(postings) == 0 {
-			return
+		if ended := r.end(thread, n); n.collective.known && ended.id == 0 {
+			r.count(thread, n.offset, n.collective.comm.idOn(r.rank))
 		}
-		i := slices.IndexFunc(postings, func(p posting) bool { return p.thread == thread })
-		if i < 0 {
-			i = len(postings) - 1
-			p := postings[i]
-			r.plans[p.thread].handedOver[p.offset], own.takenOver[n.offset] = true, p.request
-			if n.collective.known {
-				r.plans[p.thread].collectives[p.offset] = n.collective
-			}
-		}
-		if r.open[n.key] = slices.Delete(postings, i, i+1); len(postings) == 1 {
-			delete(r.open, n.key)
-		}
+	case counting:
+		r.count(thread, n.offset, n.key.object)
 	case losing:
 		r.lost = true
-	case counting:
-		if r.lost && own.unsureFrom == 0 {
-			own.unsureFrom = n.offset
-		}
-		at := threadObject{thread, n.key.object}
-		if skipped := r.counts[at.object] - r.seen[at]; skipped > 0 {
-			own.skips[n.offset] = skipped
-		}
-		r.counts[at.object]++
-		r.seen[at] = r.counts[at.object]
 	case switching:
 		if n.pauses != r.paused {
-			own.switches[n.offset], r.paused = true, n.pauses
+			r.plans[thread].switches[n.offset], r.paused = true, n.pauses
 		}
 	}
+}
+
+// end takes the thread's own request if it has one of that id, and otherwise the latest.
+func (r *rehearsal) end(thread int, n *note) request {
+	postings := r.open[n.key]
+	if len(postings) == 0 {
+		return request{}
+	}
+	i := slices.IndexFunc(postings, func(p posting) bool { return p.thread == thread })
+	if i < 0 {
+		i = len(postings) - 1
+	}
+	p := postings[i]
+	if r.open[n.key] = slices.Delete(postings, i, i+1); len(postings) == 1 {
+		delete(r.open, n.key)
+	}
+	if p.thread != thread {
+		r.plans[p.thread].handedOver[p.offset], r.plans[thread].takenOver[n.offset] = true, p.request
+		if n.collective.known {
+			r.plans[p.thread].collectives[p.offset] = n.collective
+		}
+	}
+	return p.request
+}
+
+func (r *rehearsal) count(thread int, offset int64, object trace.ObjectID) {
+	own, at := &r.plans[thread], threadObject{thread, object}
+	if r.lost && own.unsureFrom == 0 {
+		own.unsureFrom = offset
+	}
+	if skipped := r.counts[object] - r.seen[at]; skipped > 0 {
+		own.skips[offset] = skipped
+	}
+	r.counts[object]++
+	r.seen[at] = r.counts[object]
 }
 
 // troupe is a heap of decoders, by their next notes. At one time, requests begin before they end.

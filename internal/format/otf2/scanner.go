@@ -81,7 +81,10 @@ func (s *scanner) offset() int64 { return s.base + int64(s.start) }
 
 // seek goes to the chunk that starts at an offset.
 func (s *scanner) seek(offset int64) {
-	s.base, s.start, s.pos, s.filled = offset, 0, 0, 0
+	if offset != s.base { // or else the buffer serves again, as it does for each look at a small file
+		s.filled = 0
+	}
+	s.base, s.start, s.pos = offset, 0, 0
 	s.inChunk, s.ended, s.fault = false, false, nil
 }
 
@@ -99,7 +102,11 @@ func (s *scanner) damaged(what string) bool {
 	if s.fault == nil {
 		s.fault = &fault{s.path, s.offset(), what}
 	}
-	s.filled, s.pos, s.ended = 0, 0, true
+	return s.stopHere()
+}
+
+func (s *scanner) stopHere() bool {
+	s.pos, s.ended = s.filled, true
 	return false
 }
 
@@ -192,8 +199,7 @@ func (s *scanner) leaveChunk(mark byte) bool {
 	case s.size > s.chunkEnd+headerSize:
 		return s.damaged("an end mark comes before the last chunk")
 	}
-	s.filled, s.pos, s.ended = 0, 0, true
-	return false
+	return s.stopHere()
 }
 
 // fetch sees to it that the buffer has so many bytes from pos on.
@@ -217,6 +223,7 @@ func (s *scanner) fetch(size int) bool {
 	}
 	s.filled = int(min(int64(len(s.data)-slack), min(s.chunkEnd, s.size)-s.base))
 	if err := readAt(s.path, s.data[:s.filled], s.base); err != nil {
+		s.filled = 0
 		return s.damaged(err.Error())
 	}
 	return true
