@@ -81,11 +81,14 @@ func (s *scanner) offset() int64 { return s.base + int64(s.start) }
 
 // seek goes to the chunk that starts at an offset.
 func (s *scanner) seek(offset int64) {
-	if offset != s.base { // or else the buffer serves again, as it does for each look at a small file
-		s.filled = 0
-	}
+	buffered := offset == s.base && s.filled > 0 // as for each look at a small file
 	s.base, s.start, s.pos = offset, 0, 0
 	s.inChunk, s.ended, s.fault = false, false, nil
+	if buffered {
+		s.enterChunk()
+	} else {
+		s.filled = 0
+	}
 }
 
 // skipChunk goes on after a fault, and reports whether there is a chunk to go on with.
