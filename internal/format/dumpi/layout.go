@@ -57,9 +57,11 @@ type field struct {
 
 // kind is a row of the table, made ready for reading.
 type kind struct {
-	fixed  int     // the size of the arguments before the first whose size varies
-	rest   []field // the others
-	action action
+	id      uint16
+	isFixed bool    // all its records have one size
+	fixed   int     // the size of the arguments before the first whose size varies
+	rest    []field // the others
+	action  action
 	// subject is the kind of object that the call acts on. Its handle lies at subjectAt, which if negative counts
 	// from the end.
 	subject   space
@@ -104,6 +106,7 @@ func compileAll(v version) *kinds {
 			}
 			id, _ := strconv.Atoi(number)
 			all[id] = compile(name, row.action, arguments, v)
+			all[id].id, all[id].isFixed = uint16(id), all[id].rest == nil
 		}
 	}
 	return all
@@ -195,15 +198,17 @@ const malformed = -1
 
 // measure gives the size of a record's arguments. If b is too short, it gives some size beyond it.
 func (k *kind) measure(b raw, mask uint8) int {
+	if k.name == "" {
+		return malformed
+	}
 	at := k.fixed
-	for i := range k.rest {
-		if at > len(b) {
-			break
-		}
-		if f := &k.rest[i]; k.holds(f, b, mask) {
-			if at = f.skip(b, at, f.depth); at == malformed {
-				break
-			}
+	for i := 0; i < len(k.rest) && at <= len(b) && at != malformed; i++ {
+		switch f := &k.rest[i]; {
+		case !k.holds(f, b, mask):
+		case f.depth == 1 && at+4 <= len(b) && b.int(at) >= 0: // the usual list, without a call
+			at += 4 + f.width*int(b.int(at))
+		default:
+			at = f.skip(b, at, f.depth)
 		}
 	}
 	return at

@@ -11,7 +11,7 @@ type record struct {
 	counters    raw   // pairs of int64: at the start and at the end
 	at          int64 // in the file
 	start, stop int64 // by the host's clock; without hasWall, both are the latest time so far
-	id, thread  uint16
+	thread      uint16
 	mask        uint8
 }
 

@@ -1,6 +1,7 @@
 package dumpi
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -38,6 +39,12 @@ type scanner struct {
 	bias, seconds int64 // the latest stop is their sum, and some nanoseconds
 	timed         bool
 
+	// These describe a usual record.
+	isUsual                         bool
+	head                            int
+	headBits, headLike, secondsLike uint64
+	second                          int64 // in nanoseconds
+
 	marked bool  // it stopped at the end marker
 	err    error // or else for this fault, of the record at `at`
 }
@@ -47,99 +54,120 @@ func newScanner(file io.ReaderAt, s *sections, end int64) *scanner {
 		buffer: make([]byte, 0, max(0, min(bufferSize, end-s.records)))}
 }
 
-// next reads a record, and reports whether there was one.
+// next reads a record, and reports whether there was one. Nearly all are in the buffer, and have the mask, thread and
+// second of the last; it leaves the others to nextUnusual.
 func (s *scanner) next() bool {
+	b := raw(s.buffer[s.used:])
+	if len(b) < 64 || !s.isUsual {
+		return s.nextUnusual()
+	}
+	start, head := binary.BigEndian.Uint64(b), s.head&31
+	id, wall := start>>48, (*[12]byte)(b[(head-12)&31:])
+	times, stopNS := binary.BigEndian.Uint64(wall[:]), binary.BigEndian.Uint32(wall[8:])
+	startNS := uint32(times >> 16)
+	if id >= kindCount || start&s.headBits != s.headLike || times&secondBits != s.secondsLike || startNS >= 1e9 || stopNS >= 1e9 {
+		return s.nextUnusual()
+	}
+	k := &s.kinds[id]
+	size := head + k.fixed
+	if !k.isFixed {
+		size = head + k.measure(b[head:], s.mask)
+	}
+	if size < head || size > len(b) {
+		return s.nextUnusual()
+	}
+	s.kind, s.args, s.at = k, b[head:size], s.offset+int64(s.used)
+	s.start, s.stop, s.used = s.second+int64(startNS), s.second+int64(stopNS), s.used+size
+	return true
+}
+
+// secondBits are those of the start's and the stop's seconds, in the first 8 bytes of a pair of times.
+const secondBits = 0xffff_0000_0000_ffff
+
+// expectLike makes the record just read the pattern of usual ones.
+func (s *scanner) expectLike() {
+	s.isUsual, s.head = s.mask&(hasWall|hasCounters) == hasWall, int(headSize[s.mask])
+	s.headBits, s.headLike = 0xff<<40, uint64(s.mask)<<40|uint64(s.thread)<<24
+	if s.mask&hasThread != 0 {
+		s.headBits |= 0xffff << 24
+	}
+	s.secondsLike, s.second = uint64(s.seconds)<<48|uint64(uint16(s.seconds)), (s.bias+s.seconds)*1e9
+}
+
+func (s *scanner) nextUnusual() bool {
 	for {
-		b := raw(s.buffer[s.used:])
 		s.at = s.offset + int64(s.used)
-		size := 3
-		if len(b) >= 2 && b.handle(0) >= kindCount {
-			if s.marked = b.handle(0) == endMarker; s.marked {
-				return false
-			}
-			return s.fail("there is no kind of record numbered %d", b.handle(0))
-		}
-		if len(b) >= size {
-			id, mask := b.handle(0), b[2]
-			k, head := &s.kinds[id], int(headSize[mask])
-			args := head
-			if mask&(hasCounters|hasNothing) != 0 || mask == 0 || k.name == "" {
-				if args = s.unusualHead(b, k, head); args == malformed {
-					return false
-				}
-			}
-			size = args + k.fixed
-			if k.rest != nil && size <= len(b) {
-				if size = k.measure(b[args:], mask); size == malformed {
-					return s.fail("a list in a record of %s has a negative length", k.name)
-				}
-				size += args
-			}
-			if size <= len(b) {
-				s.kind, s.id, s.mask, s.thread, s.args = k, id, mask, 0, b[args:size]
-				if mask&hasThread != 0 {
-					s.thread = b.handle(3)
-				}
-				if mask&hasWall == 0 {
-					s.start, s.used = s.stop, s.used+size
-					return true
-				}
-				wall := b[head-12 : head]
-				startNS, stopNS := uint32(wall.int(2)), uint32(wall.int(8))
-				if wall.handle(0) != uint16(s.seconds) || wall.handle(6) != uint16(s.seconds) || max(startNS, stopNS) >= 1e9 || !s.timed {
-					return s.newSecond(wall, size)
-				}
-				second := (s.bias + s.seconds) * 1e9
-				s.start, s.stop, s.used = second+int64(startNS), second+int64(stopNS), s.used+size
-				return true
-			}
-		}
-		if !s.fill(size) {
+		b := raw(s.buffer[s.used:])
+		size := s.take(b)
+		if size == malformed || size > len(b) && !s.fill(size) {
 			return false
+		} else if size <= len(b) {
+			s.used += size
+			s.expectLike()
+			return true
 		}
 	}
 }
 
-// unusualHead checks a record's start, takes its counters, and gives the offset of its arguments.
-func (s *scanner) unusualHead(b raw, k *kind, head int) int {
+// take reads the record with which b begins, and gives its size. If b is too short, it gives some size beyond it.
+func (s *scanner) take(b raw) int {
 	const emptySend = 3 + afterEnvelope // what a block of zeros would pass for
-	switch mask := b[2]; {
-	case k.name == "" || mask&hasNothing != 0:
-		s.fail("no record begins with the bytes % x", []byte(b[:3]))
+	switch {
+	case len(b) < 2:
+		return 2
+	case b.handle(0) == endMarker:
+		s.marked = true
 		return malformed
-	case len(b) >= emptySend && slices.Max(b[:emptySend]) == 0:
-		s.fail("it holds zeros in place of a record")
-		return malformed
-	case mask&hasCounters == 0:
-		return head
-	case len(b) <= head:
-		return head + 1
+	case b.handle(0) >= kindCount:
+		return s.fail("there is no kind of record numbered %d", b.handle(0))
+	case len(b) < 3:
+		return 3
+	case s.kinds[b.handle(0)].name == "" || b[2]&hasNothing != 0:
+		return s.fail("no record begins with the bytes % x", []byte(b[:3]))
+	case b[2] == 0 && len(b) >= emptySend && slices.Max(b[:emptySend]) == 0:
+		return s.fail("it holds zeros in place of a record")
 	}
-	end := head + 1 + 16*int(b[head])
-	s.counters = b[head+1 : min(end, len(b))]
-	return end
+	k, mask := &s.kinds[b.handle(0)], b[2]
+	head := int(headSize[mask])
+	args := head
+	if mask&hasCounters != 0 {
+		if args++; head < len(b) {
+			args += 16 * int(b[head])
+		}
+	}
+	if args > len(b) {
+		return args
+	}
+	size := k.measure(b[args:], mask)
+	if size == malformed {
+		return s.fail("a list in a record of %s has a negative length", k.name)
+	} else if size += args; size > len(b) {
+		return size
+	}
+	s.kind, s.mask, s.thread, s.counters, s.args, s.start = k, mask, 0, b[min(head+1, args):args], b[args:size], s.stop
+	if mask&hasThread != 0 {
+		s.thread = b.handle(3)
+	}
+	if mask&hasWall != 0 && !s.takeTimes(b[head-12:]) {
+		return s.fail("a record of %s has an impossible time", k.name)
+	}
+	return size
 }
 
-// newSecond takes the times of a record that does not lie in the same second as the last.
-func (s *scanner) newSecond(wall raw, size int) bool {
+func (s *scanner) takeTimes(wall raw) (arePossible bool) {
 	ahead := func(later, earlier uint16) int64 { return int64(later-earlier+backwardSeconds) - backwardSeconds }
 	if !s.timed {
 		s.seconds, s.timed = int64(wall.handle(0)), true
 	}
 	s.seconds += ahead(wall.handle(6), uint16(s.seconds))
-	startNS, stopNS := int64(uint32(wall.int(2))), int64(uint32(wall.int(8)))
-	if max(startNS, stopNS) >= 1e9 || max(s.seconds, -s.seconds) > longestRun {
-		return s.fail("a record of %s has an impossible time", s.name)
-	}
-	second := s.bias + s.seconds
+	second, startNS, stopNS := s.bias+s.seconds, int64(uint32(wall.int(2))), int64(uint32(wall.int(8)))
 	s.start, s.stop = (second-ahead(wall.handle(6), wall.handle(0)))*1e9+startNS, second*1e9+stopNS
-	s.used += size
-	return true
+	return max(startNS, stopNS) < 1e9 && max(s.seconds, -s.seconds) <= longestRun
 }
 
-func (s *scanner) fail(format string, args ...any) bool {
+func (s *scanner) fail(format string, args ...any) int {
 	s.err = fmt.Errorf(format, args...)
-	return false
+	return malformed
 }
 
 // fill reads on, so that the buffer has at least `size` bytes from the next record's start.
@@ -148,11 +176,12 @@ func (s *scanner) fill(size int) bool {
 	switch {
 	case left <= 0:
 		return false
-	case int64(size) > left && (left != 2 || len(kept) == 2): // the end marker is shorter than any record
+	case int64(size) > left:
 		s.err = errCut
 		return false
 	case size > largestRecord:
-		return s.fail("a record claims over %s", units.Bytes(largestRecord))
+		s.fail("a record claims over %s, which is the limit", units.Bytes(largestRecord))
+		return false
 	}
 	buffer := s.buffer
 	if size > cap(buffer) || cap(buffer) > bufferSize && size <= bufferSize {
@@ -161,7 +190,8 @@ func (s *scanner) fill(size int) bool {
 	buffer = buffer[:min(int64(cap(buffer)), left)]
 	n := copy(buffer, kept)
 	if _, err := s.file.ReadAt(buffer[n:], s.at+int64(n)); err != nil {
-		return s.fail("it cannot be read: %w", err)
+		s.fail("it cannot be read: %w", err)
+		return false
 	}
 	s.buffer, s.offset, s.used = buffer, s.at, 0
 	return true

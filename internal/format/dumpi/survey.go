@@ -64,7 +64,8 @@ type surveyor struct {
 	counters int
 	types    datatypes
 
-	initThread int   // -1 until there is one
+	initThread int // -1 until there is one
+	current    *thread
 	byNumber   []int // a thread's place in `threads`, from 1
 }
 
@@ -102,51 +103,65 @@ func newSurveyor(rank trace.Rank, file *os.File, layout *sections) *surveyor {
 
 // run gives false as soon as it finds that it should have been gathering sizes.
 func (s *surveyor) run() bool {
-	r, scanner, f := &s.record, s.scanner, s.rankFile
-	var current *thread
+	r, scanner, f, mail := &s.record, s.scanner, s.rankFile, s.mail
+	number := -1 // of the current thread
 	for scanner.next() {
-		if current == nil || current.number != r.thread {
-			if current != nil && r.mask&hasWall != 0 && r.start < f.last {
-				f.process.Concurrent = true
-			}
-			if current = s.threadOf(r.thread); current == nil {
+		if int(r.thread) != number {
+			if number = int(r.thread); !s.changeThread(r) {
 				break
 			}
 		}
+		k := r.kind
 		var o *object
-		if r.subject != noSpace {
-			if o = s.census.current[r.subject].get(r.subjectHandle()); o == nil {
-				if o = s.census.find(r.subject, r.subjectHandle(), r.at); s.hasTooManyObjects() {
+		if k.subject != noSpace {
+			if o = s.census.current[k.subject].get(r.subjectHandle()); o == nil || !o.used {
+				if o = s.firstUse(r); scanner.err != nil {
 					break
 				}
 			}
-			if o != nil && r.action >= sends {
-				o.used = true
-			}
 		}
 		switch {
-		case r.action >= sends && r.action <= endsSome:
-			if s.mail.note(r, o, &s.types); s.mail.lacksStatuses && s.mail.outbox == nil {
+		case k.action >= puts || k.action == plain:
+		case k.action >= sends && k.action <= endsSome:
+			if mail.note(r, o, &s.types); mail.lacksStatuses && mail.outbox == nil {
 				return false
 			}
-		case r.action < puts && r.action != plain:
-			s.note(r, o)
+		default:
+			if s.note(r, o); scanner.err != nil {
+				return true
+			}
 		}
-		if scanner.err != nil {
-			break
-		}
-		if r.mask&hasWall != 0 {
-			f.first, f.last = min(f.first, r.start), max(f.last, r.start, r.stop)
-		} else {
-			f.untimed++
-		}
-		if r.mask&hasCounters != 0 {
+		if r.mask&(hasWall|hasCounters) != hasWall {
 			s.counters = max(s.counters, len(r.counters)/16)
+			if r.mask&hasWall == 0 {
+				s.counts[k.id]++
+				f.untimed++
+				continue
+			}
 		}
-		s.counts[r.id]++
-		current.end = scanner.offset + int64(scanner.used)
+		s.counts[k.id]++
+		f.first, f.last = min(f.first, r.start), max(f.last, r.start, r.stop)
 	}
 	return true
+}
+
+// changeThread notes that a record is not of the last one's thread.
+func (s *surveyor) changeThread(r *record) bool {
+	if s.current != nil {
+		s.current.end = r.at
+		s.process.Concurrent = s.process.Concurrent || r.mask&hasWall != 0 && r.start < s.last
+	}
+	s.current = s.threadOf(r.thread)
+	return s.current != nil
+}
+
+// firstUse finds the object of a call, if that has none yet or has only been asked about.
+func (s *surveyor) firstUse(r *record) *object {
+	o := s.census.find(r.subject, r.subjectHandle(), r.at)
+	if s.limitObjects(); o != nil {
+		o.used = r.action >= sends
+	}
+	return o
 }
 
 func (s *surveyor) threadOf(number uint16) *thread {
@@ -164,11 +179,10 @@ func (s *surveyor) threadOf(number uint16) *thread {
 	return &s.threads[s.byNumber[number]-1]
 }
 
-func (s *surveyor) hasTooManyObjects() bool {
+func (s *surveyor) limitObjects() {
 	if len(s.census.all) > mostObjects {
 		s.fail("it has more than %d communicators, windows and files, which is the limit", mostObjects)
 	}
-	return s.err != nil
 }
 
 func (s *surveyor) note(r *record, o *object) {
@@ -196,7 +210,7 @@ func (s *surveyor) note(r *record, o *object) {
 		s.census.free(o)
 	case copies, selects, splits, laysGrid, cutsGrid, links, merges, connects, joinsSocket, findsParent:
 		s.census.construct(r, o)
-		s.hasTooManyObjects()
+		s.limitObjects()
 	}
 }
 
@@ -214,6 +228,9 @@ func (s *surveyor) noteFunction(address uint64) {
 func (s *surveyor) finish() (*rankFile, error) {
 	f := s.rankFile
 	f.readable, f.objects, f.worldSize, f.labels = s.at, s.census.all, s.census.all[0].seenSize, nil
+	if s.current != nil {
+		s.current.end = s.at
+	}
 	f.metrics = make([]int32, s.counters)
 	finalised := false
 	for id, count := range s.counts {
