@@ -2,28 +2,41 @@ package dumpi
 
 import (
 	"io"
+	"math"
 
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
 const (
-	batchSize  = 256
+	// A batch is handed out once it has this many events, which leaves room for those of one more call or step.
+	fullBatch  = 240
 	allThreads = -1
 )
 
 // decoder turns a rank's records into one thread's events. Handles belong to the rank, so it follows the records of
 // the other threads too, and drops their events.
 type decoder struct {
-	*scanner
+	scanner
 	file    *rankFile
+	clock   clock
 	regions *[kindCount]trace.RegionID
-	batch   []trace.Event
+
+	batch  [256]trace.Event
+	length uint8
+	yield  func([]trace.Event) bool // nil once it has had enough
+
+	wanted, current int // threads
+	// While the records are another thread's, `kept` and `keptLeft` have the batch's length and the time to go back to.
+	isForeign bool
+	kept      uint8
+	keptLeft  trace.Time
 
 	// These are about the call being decoded.
 	place
 	entered, left trace.Time
 
 	unborn    []*object
+	nextBirth int64 // where the first of those gets its handle
 	objects   [files + 1]handles[*use]
 	types     datatypes
 	groups    groups
@@ -41,9 +54,8 @@ type use struct {
 }
 
 func newDecoder(source io.ReaderAt, f *rankFile, regions *[kindCount]trace.RegionID, end int64) *decoder {
-	d := &decoder{scanner: newScanner(source, f.sections, end), file: f, regions: regions, unborn: f.objects,
+	d := &decoder{scanner: *newScanner(source, f.sections, end), clock: f.clock, file: f, regions: regions, unborn: f.objects,
 		types: newDatatypes(f.sizes)}
-	d.batch = make([]trace.Event, 0, min(batchSize+batchSize/8, max(0, end-f.records)/8))
 	for i := range f.functions {
 		d.functions.put(key{low: f.functions[i].address}, &f.functions[i].place)
 	}
@@ -52,47 +64,63 @@ func newDecoder(source io.ReaderAt, f *rankFile, regions *[kindCount]trace.Regio
 
 // run gives the events of a thread, or of all in the file's order. It reports whether all were taken.
 func (d *decoder) run(thread int, yield func([]trace.Event) bool) bool {
-	r, f := &d.record, d.file
-	latest := f.process.Begin
+	d.yield, d.left, d.wanted, d.current = yield, d.file.process.Begin, thread, -1
 	for d.next() {
-		mark := len(d.batch)
-		if d.entered, d.left = latest, latest; r.mask&hasWall != 0 {
-			d.entered = max(latest, f.clock.time(r.start))
-			d.left = max(d.entered, f.clock.time(r.stop))
-		}
-		if r.action == entersFunction || r.action == leavesFunction {
-			d.function(r)
+		r := &d.record
+		if r.at >= d.nextBirth || r.mask&(hasWall|hasCounters) != hasWall || int(r.thread) != d.current ||
+			r.action == entersFunction || r.action == leavesFunction || d.clock.drift != 0 {
+			d.unusual(r)
 		} else {
-			d.call(r)
+			d.entered = max(d.left, trace.Time(r.start-d.clock.zero))
+			d.left, d.region = max(d.entered, trace.Time(r.stop-d.clock.zero)), d.regions[r.id]
+			d.add(trace.Enter, d.entered)
+			d.act(r)
+			d.add(trace.Leave, d.left)
 		}
-		if int(r.thread) != thread && thread != allThreads {
-			d.batch = d.batch[:mark]
-			continue
-		}
-		if latest = d.left; r.action == entersFunction {
-			latest = d.entered
-		}
-		if len(d.batch) >= batchSize {
-			if !yield(d.batch) {
+		if d.length >= fullBatch {
+			if d.flush(); d.yield == nil {
 				return false
 			}
-			d.batch = d.batch[:0]
 		}
 	}
-	d.left = latest
-	return len(d.batch) == 0 || yield(d.batch)
+	d.changeThread(thread)
+	d.flush()
+	return d.yield != nil
+}
+
+// changeThread drops what the last records added, if they were not of the thread that is wanted.
+func (d *decoder) changeThread(number int) {
+	if d.isForeign {
+		d.length, d.left = d.kept, d.keptLeft
+	}
+	d.current, d.isForeign, d.kept, d.keptLeft = number, number != d.wanted && d.wanted != allThreads, d.length, d.left
+	d.enclose(d.stacks.get(uint16(number)))
+}
+
+// makeRoom comes before each step of a call that may have any number of events.
+func (d *decoder) makeRoom() {
+	if d.length >= fullBatch {
+		d.flush()
+	}
+}
+
+func (d *decoder) flush() {
+	if d.isForeign {
+		if d.length = d.kept; d.kept < fullBatch/2 {
+			return
+		}
+	}
+	if d.length > 0 && d.yield != nil && !d.yield(d.batch[:d.length]) {
+		d.yield = nil
+	}
+	d.length, d.kept = 0, 0
 }
 
 // add appends an event of the current call. It is filled in place, which is much faster than building and copying it.
 func (d *decoder) add(kind trace.Kind, at trace.Time) *trace.Event {
-	n := len(d.batch)
-	if n < cap(d.batch) {
-		d.batch = d.batch[:n+1]
-		d.batch[n] = trace.Event{}
-	} else {
-		d.batch = append(d.batch, trace.Event{})
-	}
-	e := &d.batch[n]
+	e := &d.batch[d.length]
+	d.length++
+	*e = trace.Event{}
 	e.Time, e.Region, e.Site, e.Peer, e.Kind = at, d.region, d.site, trace.NoRank, kind
 	return e
 }
@@ -106,41 +134,51 @@ func sized(e *trace.Event, bytes int64) int64 {
 	return bytes
 }
 
-func (d *decoder) call(r *record) {
-	d.region, d.site = d.regions[r.id], trace.NoSite
-	if stack := d.stacks.get(r.thread); len(stack) > 0 {
-		d.site = stack[len(stack)-1].site
+// unusual decodes what run leaves out for the sake of speed.
+func (d *decoder) unusual(r *record) {
+	if int(r.thread) != d.current {
+		d.changeThread(int(r.thread))
 	}
-	d.add(trace.Enter, d.entered)
-	if r.mask&hasCounters != 0 {
-		d.readings(r, 0, d.entered)
+	if d.entered = d.left; r.mask&hasWall != 0 {
+		d.entered = max(d.left, d.clock.time(r.start))
+		d.left = max(d.entered, d.clock.time(r.stop))
 	}
-	for len(d.unborn) > 0 && d.unborn[0].at <= r.at {
+	for r.at >= d.nextBirth {
 		d.bear()
 	}
-	if r.subject == noSpace {
-		d.local(r)
-	} else if on := d.objects[r.subject].get(r.subjectHandle()); on != nil {
-		d.act(r, on)
+	if r.action == entersFunction || r.action == leavesFunction {
+		d.function(r)
+		return
 	}
-	if r.mask&hasCounters != 0 {
-		d.readings(r, 8, d.left)
-	}
+	d.region = d.regions[r.id]
+	d.add(trace.Enter, d.entered)
+	d.readings(r, 0, d.entered)
+	d.act(r)
+	d.readings(r, 8, d.left)
 	d.add(trace.Leave, d.left)
 }
 
 // bear gives the next object its handle.
 func (d *decoder) bear() *object {
 	o := d.unborn[0]
-	if d.unborn = d.unborn[1:]; isNull(o.space, o.handle) {
+	if d.unborn, d.nextBirth = d.unborn[1:], math.MaxInt64; len(d.unborn) > 0 {
+		d.nextBirth = d.unborn[0].at
+	}
+	if isNull(o.space, o.handle) {
 		return nil
 	}
 	d.objects[o.space].set(o.handle, &use{object: o})
 	return o
 }
 
-// local decodes a call that names no object.
-func (d *decoder) local(r *record) {
+// act adds the events between a call's Enter and its Leave.
+func (d *decoder) act(r *record) {
+	var on *use
+	if r.subject != noSpace {
+		if on = d.objects[r.subject].get(r.subjectHandle()); on == nil {
+			return
+		}
+	}
 	switch r.action {
 	case endsOne, endsAll, endsAny, endsSome:
 		d.endRequests(r)
@@ -156,17 +194,14 @@ func (d *decoder) local(r *record) {
 		d.create(r, trace.NoObject)
 	case finalises:
 		d.collective(d.objects[comms].get(worldHandle))
-	}
-}
-
-func (d *decoder) act(r *record, on *use) {
-	switch r.action {
 	case puts, gets, accumulates:
 		d.access(r, on)
 	case sends:
 		d.send(r, on.object)
-	case sendsLater, posts, preparesSend, preparesReceive:
+	case sendsLater, posts:
 		d.request(r, on.object)
+	case preparesSend, preparesReceive:
+		d.prepare(r, on.object)
 	case receives:
 		d.receive(on.object, r.args.envelope(), r.status(r.args[r.fixed:], 0))
 	case exchanges:
@@ -199,7 +234,7 @@ func (d *decoder) act(r *record, on *use) {
 }
 
 func (d *decoder) create(r *record, parent trace.ObjectID) {
-	if len(d.unborn) == 0 || d.unborn[0].at != r.at+1 {
+	if d.nextBirth != r.at+1 {
 		return
 	}
 	o := d.bear()
@@ -217,38 +252,8 @@ func (d *decoder) create(r *record, parent trace.ObjectID) {
 // readings adds a record's counters, as they were at its start or, 8 bytes on, at its end.
 func (d *decoder) readings(r *record, offset int, at trace.Time) {
 	for i := range min(len(r.counters)/16, len(d.file.metrics)) {
+		d.makeRoom()
 		e := d.add(trace.Metric, at)
 		e.Tag, e.Number = d.file.metrics[i], r.counters.long(16*i+offset)
-	}
-}
-
-// function enters or leaves one of the program's own.
-func (d *decoder) function(r *record) {
-	const searched = 1024 // frames that a long jump may have left
-	own := d.functions.get(key{low: uint64(r.args.long(0))})
-	if own == nil {
-		return
-	}
-	d.region, d.site = own.region, trace.NoSite
-	stack := d.stacks.get(r.thread)
-	if r.action == entersFunction {
-		d.add(trace.Enter, d.entered)
-		if r.mask&hasCounters != 0 {
-			d.readings(r, 0, d.entered)
-		}
-		if len(stack) < mostDepth {
-			d.stacks.set(r.thread, append(stack, *own))
-		}
-		return
-	}
-	if r.mask&hasCounters != 0 {
-		d.readings(r, 8, d.left)
-	}
-	d.add(trace.Leave, d.left)
-	for i := len(stack) - 1; i >= max(0, len(stack)-searched); i-- {
-		if stack[i] == *own {
-			d.stacks.set(r.thread, stack[:i])
-			break
-		}
 	}
 }

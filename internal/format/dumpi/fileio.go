@@ -12,9 +12,8 @@ func (d *decoder) readOrWrite(r *record, on *use) {
 		p = &pending{kind: trace.IO}
 		on.pending = p
 	} else if r.has("request") {
-		s := d.requests.slot(r.int("request"))
-		s.persistent = nil
-		p = d.enqueue(s, trace.IO, trace.NoRank)
+		p = d.enqueue(d.requests.renew(r.int("request")), trace.IO, trace.NoRank)
+		*p = pending{kind: trace.IO}
 	}
 	if r.joint {
 		d.collective(on)

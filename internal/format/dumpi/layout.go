@@ -57,23 +57,26 @@ type field struct {
 
 // kind is a row of the table, made ready for reading.
 type kind struct {
-	id      uint16
-	isFixed bool    // all its records have one size
-	fixed   int     // the size of the arguments before the first whose size varies
-	rest    []field // the others
-	action  action
+	id     uint16
+	size   uint    // of its arguments; or `varies`
+	fixed  int     // the size of the arguments before the first whose size varies
+	rest   []field // the others
+	action action
 	// subject is the kind of object that the call acts on. Its handle lies at subjectAt, which if negative counts
 	// from the end.
-	subject   space
-	subjectAt int
-	flagAt    int         // where a test's flag lies after its requests, or -1
-	flags     trace.Flags // of a send
-	joint     bool        // it is collective
-	reads     bool        // from a file
-	split     bool        // it begins a split collective
-	name      string      // "" for a number that is not used
-	fields    []field
+	subject    space
+	subjectAt  int
+	statusSize int
+	flagAt     int         // where a test's flag lies after its requests, or -1
+	flags      trace.Flags // of a send
+	joint      bool        // it is collective
+	reads      bool        // from a file
+	split      bool        // it begins a split collective
+	name       string      // "" for a number that is not used
+	fields     []field
 }
+
+const varies = 1 << 30 // more than any buffer holds
 
 type kinds [kindCount]kind
 
@@ -92,6 +95,9 @@ func kindsOf(v version) *kinds {
 
 func compileAll(v version) *kinds {
 	all := new(kinds)
+	for id := range all {
+		all[id].size = varies
+	}
 	for _, row := range table {
 		for function := range strings.SplitSeq(row.functions, ", ") {
 			number, name, _ := strings.Cut(function, " ")
@@ -106,7 +112,9 @@ func compileAll(v version) *kinds {
 			}
 			id, _ := strconv.Atoi(number)
 			all[id] = compile(name, row.action, arguments, v)
-			all[id].id, all[id].isFixed = uint16(id), all[id].rest == nil
+			if all[id].id = uint16(id); all[id].rest == nil {
+				all[id].size = uint(all[id].fixed)
+			}
 		}
 	}
 	return all
@@ -114,14 +122,16 @@ func compileAll(v version) *kinds {
 
 func compile(name string, does action, arguments string, v version) kind {
 	function, _ := mpi.Lookup(name)
-	k := kind{name: name, action: does, joint: function.Joint, split: function.Mode == mpi.Split,
+	k := kind{size: varies, name: name, action: does, joint: function.Joint, split: function.Mode == mpi.Split,
 		reads: strings.Contains(name, "read"), flagAt: -1}
 	if strings.Contains(strings.ToLower(name), "ssend") {
 		k.flags = trace.Synchronous
 	}
 	for _, text := range strings.Fields(arguments) {
 		f := parseField(text, v)
-		k.fields = append(k.fields, f)
+		if k.fields = append(k.fields, f); f.status {
+			k.statusSize = f.width
+		}
 		if f.depth > 0 || f.rootOnly || k.rest != nil {
 			k.rest = append(k.rest, f)
 		} else {
@@ -183,9 +193,9 @@ func (k *kind) find(name string) int {
 // raw is some bytes of a record, whose length has been checked.
 type raw []byte
 
-func (b raw) int(at int) int32     { return int32(binary.BigEndian.Uint32(b[at:])) }
+func (b raw) int(at int) int32     { return int32(binary.BigEndian.Uint32(b[at : at+4])) }
 func (b raw) long(at int) int64    { return int64(binary.BigEndian.Uint64(b[at:])) }
-func (b raw) handle(at int) uint16 { return binary.BigEndian.Uint16(b[at:]) }
+func (b raw) handle(at int) uint16 { return binary.BigEndian.Uint16(b[at : at+2]) }
 
 // list gives the elements of a flat list, and what follows it.
 func (b raw) list(width int) (elements, after raw) {

@@ -69,10 +69,11 @@ func clipped(text raw) string { return string(text[:min(len(text), longestName)]
 
 // subjectHandle names the object that the call acts on.
 func (r *record) subjectHandle() uint16 {
-	if r.subjectAt < 0 {
-		return r.args.handle(len(r.args) + r.subjectAt)
+	at := r.subjectAt
+	if at < 0 {
+		at += len(r.args)
 	}
-	return r.args.handle(r.subjectAt)
+	return uint16(r.args[at])<<8 | uint16(r.args[at+1])
 }
 
 // made names the object that a constructor returned, which is its last handle.
@@ -112,9 +113,8 @@ func (s status) tag() int32 {
 
 // status gives one of the statuses with which the arguments end. They begin at `rest`.
 func (r *record) status(rest raw, i int) status {
-	width := r.fields[len(r.fields)-1].width
-	if end := 4 + (i+1)*width; end <= len(rest) {
-		return status(rest[end-width : end])
+	if end := 4 + (i+1)*r.statusSize; end <= len(rest) {
+		return status(rest[end-r.statusSize : end])
 	}
 	return nil
 }
@@ -167,7 +167,7 @@ const (
 const afterEnvelope = 16
 
 func (b raw) envelope() envelope {
-	_ = b[13]
+	b = b[:14] // one check of bounds
 	return envelope{count: b.int(0), datatype: b.handle(4), peer: b.int(6), tag: b.int(10)}
 }
 

@@ -23,8 +23,10 @@ type pending struct {
 
 // slot has the operations of one number.
 type slot struct {
-	queue      []pending
-	head       int
+	isBusy     bool
+	oldest     pending
+	later      []pending
+	taken      int // of those
 	persistent *pending
 }
 
@@ -47,8 +49,10 @@ func (q *requests) find(number int32) *slot {
 	return q.sparse[number]
 }
 
-func (q *requests) slot(number int32) *slot {
+// renew gives the slot of a number that a call has just returned.
+func (q *requests) renew(number int32) *slot {
 	if s := q.find(number); s != nil {
+		s.persistent = nil
 		return s
 	}
 	if number >= 0 && number < denseRequests {
@@ -62,14 +66,18 @@ func (q *requests) slot(number int32) *slot {
 	return q.sparse[number]
 }
 
-func (s *slot) isEmpty() bool { return s == nil || len(s.queue) == 0 }
+func (s *slot) isEmpty() bool { return s == nil || !s.isBusy }
 
 func (s *slot) pop() {
-	if s.head++; 2*s.head >= len(s.queue) {
-		if s.head < len(s.queue) {
-			copy(s.queue, s.queue[s.head:])
-		}
-		s.queue, s.head = s.queue[:len(s.queue)-s.head], 0
+	if s.isBusy = len(s.later) > 0; s.isBusy {
+		s.moveUp()
+	}
+}
+
+func (s *slot) moveUp() {
+	s.oldest = s.later[s.taken]
+	if s.taken++; 2*s.taken >= len(s.later) {
+		s.later, s.taken = s.later[:copy(s.later, s.later[s.taken:])], 0
 	}
 }
 
@@ -78,47 +86,62 @@ func mayShare(kind trace.Kind, peer trace.Rank) bool {
 	return kind != trace.Post || peer == trace.AnyRank // which may be MPI_PROC_NULL
 }
 
-// enqueue adds an operation to a slot. Any that cannot still be pending there has ended in a call with no record.
+// enqueue gives the place of a slot's next operation, which the caller has to fill.
 func (d *decoder) enqueue(s *slot, kind trace.Kind, peer trace.Rank) *pending {
-	for !s.isEmpty() {
-		first, length := &s.queue[s.head], len(s.queue)-s.head
-		isShared := s.persistent == nil && mayShare(kind, peer) && mayShare(first.kind, first.peer)
+	// Those that cannot still be pending when their handle is given out again have ended in calls with no record.
+	for s.isBusy {
+		length := 1 + len(s.later) - s.taken
+		isShared := s.persistent == nil && mayShare(kind, peer) && mayShare(s.oldest.kind, s.oldest.peer)
 		if length < len(d.file.threads) || isShared && length < mostSharing {
-			break
+			s.later = append(s.later, pending{})
+			return &s.later[len(s.later)-1]
 		}
-		d.ending(first, trace.Abandon, d.entered)
+		d.ending(&s.oldest, trace.Abandon, d.entered)
+		d.makeRoom()
 		s.pop()
 	}
-	s.queue = append(s.queue, pending{})
-	p := &s.queue[len(s.queue)-1]
-	p.kind, p.peer = kind, peer
-	return p
+	s.isBusy = true
+	return &s.oldest
 }
 
-// request decodes a call that posts a send or receive, or makes a persistent one.
+// kindOf gives the event that begins a request, or 0 for MPI_PROC_NULL.
+func kindOf(isSend bool, peer int32) trace.Kind {
+	if isSend && peer >= 0 {
+		return trace.Send
+	} else if !isSend && peer >= anySource {
+		return trace.Post
+	}
+	return 0
+}
+
+// request decodes a call that posts a send or a receive.
 func (d *decoder) request(r *record, on *object) {
-	half, s := r.args.envelope(), d.requests.slot(r.args.int(afterEnvelope))
-	var kind trace.Kind
-	peer := on.source(half.peer)
-	if isSend := r.action == sendsLater || r.action == preparesSend; isSend && half.peer >= 0 {
-		kind = trace.Send
-	} else if !isSend && half.peer >= anySource {
-		kind = trace.Post
+	args := r.args[:afterEnvelope+4]
+	s := d.requests.find(args.int(afterEnvelope))
+	if s == nil || s.persistent != nil {
+		s = d.requests.renew(args.int(afterEnvelope))
 	}
-	bytes := d.types.bytes(half.count, half.datatype)
-	if r.action == preparesSend || r.action == preparesReceive {
-		s.persistent = &pending{on: on, bytes: bytes, peer: peer, tag: half.tag, flags: r.flags, kind: kind}
-		return
+	p, kind, peer := &s.oldest, kindOf(r.action == sendsLater, args.int(6)), on.source(args.int(6))
+	if s.isBusy {
+		p = d.enqueue(s, kind, peer)
 	}
-	s.persistent = nil
-	p := d.enqueue(s, kind, peer)
-	p.on, p.bytes, p.tag, p.flags = on, bytes, half.tag, r.flags
+	s.isBusy = true
+	p.on, p.kind, p.peer, p.tag, p.op, p.cancelling = on, kind, peer, args.int(10), 0, false
+	p.bytes, p.flags = d.types.bytes(args.int(0), args.handle(4)), r.flags
 	d.post(p)
+}
+
+// prepare decodes a call that makes a persistent request.
+func (d *decoder) prepare(r *record, on *object) {
+	half := r.args.envelope()
+	d.requests.renew(r.args.int(afterEnvelope)).persistent = &pending{on: on, kind: kindOf(r.action == preparesSend, half.peer),
+		peer: on.source(half.peer), tag: half.tag, bytes: d.types.bytes(half.count, half.datatype), flags: r.flags}
 }
 
 func (d *decoder) startRequests(r *record) {
 	for numbers := r.started(); len(numbers) > 0; numbers = numbers[4:] {
 		if s := d.requests.find(numbers.int(0)); s != nil && s.persistent != nil {
+			d.makeRoom()
 			p := d.enqueue(s, s.persistent.kind, s.persistent.peer)
 			*p = *s.persistent
 			d.post(p)
@@ -138,7 +161,8 @@ func (d *decoder) post(p *pending) {
 		return
 	}
 	e := d.add(p.kind, d.entered)
-	e.Object, e.Request, e.Peer, e.Tag, e.Flags = p.on.id, d.identify(p), p.peer, p.tag, p.flags|p.on.flags&trace.Guessed
+	e.Request = d.identify(p)
+	e.Object, e.Peer, e.Tag, e.Flags = p.on.id, p.peer, p.tag, p.flags|p.on.flags&trace.Guessed
 	if p.kind == trace.Send {
 		e.Bytes = sized(e, p.bytes)
 	} else if d.arrivals != nil {
@@ -151,14 +175,12 @@ func (d *decoder) changeRequest(r *record) {
 	s := d.requests.find(number)
 	switch {
 	case r.action == startsOther:
-		s = d.requests.slot(number)
-		s.persistent = nil
-		d.enqueue(s, 0, trace.NoRank)
+		*d.enqueue(d.requests.renew(number), 0, trace.NoRank) = pending{}
 	case r.action == cancels && !s.isEmpty():
-		s.queue[s.head].cancelling = true
+		s.oldest.cancelling = true
 	case r.action == freesRequest && s != nil:
 		if s.persistent = nil; !s.isEmpty() {
-			d.giveUp(&s.queue[s.head])
+			d.giveUp(&s.oldest)
 			s.pop()
 		}
 		d.requests.forget(number, s)
@@ -168,73 +190,5 @@ func (d *decoder) changeRequest(r *record) {
 func (q *requests) forget(number int32, s *slot) {
 	if q.sparse != nil && s.isEmpty() && s.persistent == nil {
 		delete(q.sparse, number)
-	}
-}
-
-// endRequests decodes a wait or a test.
-func (d *decoder) endRequests(r *record) {
-	numbers, which, statuses := r.ending()
-	count := len(numbers) / 4
-	if which != nil {
-		count = len(which) / 4
-	}
-	for i := range count {
-		at := i
-		if which != nil {
-			if at = int(which.int(4 * i)); at < 0 || 4*at >= len(numbers) {
-				continue
-			}
-		}
-		number := numbers.int(4 * at)
-		if s := d.requests.find(number); number >= firstRequest && !s.isEmpty() {
-			d.end(&s.queue[s.head], r.status(statuses, i))
-			s.pop()
-			d.requests.forget(number, s)
-		}
-	}
-}
-
-// ending adds the event that ends an operation, which is booked to the call that began it.
-func (d *decoder) ending(p *pending, kind trace.Kind, at trace.Time) *trace.Event {
-	if p.kind == 0 {
-		return nil
-	}
-	e := d.add(kind, at)
-	e.Region, e.Site, e.Request = p.region, p.site, p.request
-	return e
-}
-
-// giveUp ends an operation whose outcome the program was not told.
-func (d *decoder) giveUp(p *pending) {
-	if p.kind == trace.Post && (p.cancelling || p.peer == trace.AnyRank) && d.arrivals.gotNothing(p.on, p.tag) {
-		d.ending(p, trace.Cancel, d.left)
-	} else {
-		d.ending(p, trace.Abandon, d.left)
-	}
-}
-
-// end completes an operation. Most of a status is stale unless it is a receive's.
-func (d *decoder) end(p *pending, s status) {
-	switch {
-	case p.kind == 0:
-	case p.cancelling && s == nil:
-		d.giveUp(p)
-	case (p.cancelling || p.kind == trace.Post && d.file.hidden[cancels]) && s != nil && s.cancelled():
-		if e := d.ending(p, trace.Cancel, d.left); p.kind == trace.Send {
-			e.Peer, e.Bytes = p.peer, sized(e, p.bytes)
-		}
-	case p.kind == trace.Post:
-		source, tag, isReal := p.on.resolve(p.peer, p.tag, s)
-		if !isReal || source == trace.AnyRank && d.arrivals.gotNothing(p.on, tag) {
-			d.ending(p, trace.Cancel, d.left)
-			return
-		}
-		e := d.ending(p, trace.Receive, d.left)
-		e.Object, e.Peer, e.Tag, e.Flags = p.on.id, source, tag, p.on.wildcardFlags(p.peer, p.tag)
-		e.Bytes = sized(e, arrived(s, p.sent, p.bytes))
-	default:
-		if e := d.ending(p, trace.Complete, d.left); p.op == trace.Read {
-			e.Op, e.Received = trace.Read, sized(e, bytesRead(s, p.bytes))
-		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/units"
@@ -40,8 +41,8 @@ type scanner struct {
 	timed         bool
 
 	// These describe a usual record.
-	isUsual                         bool
-	head                            int
+	head                            uint
+	wallAt                          uint8
 	headBits, headLike, secondsLike uint64
 	second                          int64 // in nanoseconds
 
@@ -50,34 +51,43 @@ type scanner struct {
 }
 
 func newScanner(file io.ReaderAt, s *sections, end int64) *scanner {
-	return &scanner{kinds: kindsOf(s.version), file: file, offset: s.records, end: end, bias: s.wallBias,
+	return &scanner{kinds: kindsOf(s.version), file: file, offset: s.records, end: end, bias: s.wallBias, headLike: 1,
 		buffer: make([]byte, 0, max(0, min(bufferSize, end-s.records)))}
 }
 
 // next reads a record, and reports whether there was one. Nearly all are in the buffer, and have the mask, thread and
 // second of the last; it leaves the others to nextUnusual.
 func (s *scanner) next() bool {
-	b := raw(s.buffer[s.used:])
-	if len(b) < 64 || !s.isUsual {
+	used := uint(s.used)
+	if used >= uint(len(s.buffer)) || uint(len(s.buffer))-used < skimmed {
 		return s.nextUnusual()
 	}
-	start, head := binary.BigEndian.Uint64(b), s.head&31
-	id, wall := start>>48, (*[12]byte)(b[(head-12)&31:])
-	times, stopNS := binary.BigEndian.Uint64(wall[:]), binary.BigEndian.Uint32(wall[8:])
-	startNS := uint32(times >> 16)
-	if id >= kindCount || start&s.headBits != s.headLike || times&secondBits != s.secondsLike || startNS >= 1e9 || stopNS >= 1e9 {
+	b := (*[skimmed]byte)(s.buffer[used : used+skimmed])
+	start, wall := binary.LittleEndian.Uint64(b[:]), b[s.wallAt%32:][:12] // the remainder spares checks of bounds
+	times, stopNS := binary.BigEndian.Uint64(wall), binary.BigEndian.Uint32(wall[8:])
+	id, startNS := bits.ReverseBytes16(uint16(start)), uint32(times>>16)
+	if start&s.headBits != s.headLike || times&secondBits != s.secondsLike || id >= kindCount || startNS >= 1e9 || stopNS >= 1e9 {
 		return s.nextUnusual()
 	}
-	k := &s.kinds[id]
-	size := head + k.fixed
-	if !k.isFixed {
-		size = head + k.measure(b[head:], s.mask)
+	s.at, s.start, s.stop = s.offset+int64(used), s.second+int64(startNS), s.second+int64(stopNS)
+	k, args := &s.kinds[id], used+s.head
+	s.kind = k
+	end := args + k.size
+	if end > uint(len(s.buffer)) {
+		return s.nextVaried(args)
 	}
-	if size < head || size > len(b) {
+	s.args, s.used = s.buffer[args:end], int(end)
+	return true
+}
+
+// nextVaried ends the work of next for a record whose size has to be measured.
+func (s *scanner) nextVaried(args uint) bool {
+	b := s.buffer[args:]
+	size := s.measure(b, s.mask)
+	if size == malformed || size > len(b) {
 		return s.nextUnusual()
 	}
-	s.kind, s.args, s.at = k, b[head:size], s.offset+int64(s.used)
-	s.start, s.stop, s.used = s.second+int64(startNS), s.second+int64(stopNS), s.used+size
+	s.args, s.used = b[:size], int(args)+size
 	return true
 }
 
@@ -86,8 +96,12 @@ const secondBits = 0xffff_0000_0000_ffff
 
 // expectLike makes the record just read the pattern of usual ones.
 func (s *scanner) expectLike() {
-	s.isUsual, s.head = s.mask&(hasWall|hasCounters) == hasWall, int(headSize[s.mask])
-	s.headBits, s.headLike = 0xff<<40, uint64(s.mask)<<40|uint64(s.thread)<<24
+	s.headBits, s.headLike = 0, 1 // which none is like
+	if s.mask&(hasWall|hasCounters) != hasWall {
+		return
+	}
+	s.head = uint(headSize[s.mask])
+	s.wallAt, s.headBits, s.headLike = uint8(s.head-12), 0xff<<16, uint64(s.mask)<<16|uint64(bits.ReverseBytes16(s.thread))<<24
 	if s.mask&hasThread != 0 {
 		s.headBits |= 0xffff << 24
 	}

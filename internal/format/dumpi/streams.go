@@ -42,8 +42,8 @@ func (s *streams) Events(thread int, _ trace.Time) iter.Seq[[]trace.Event] {
 		} else if s.whole {
 			return
 		}
-		d.batch, d.place = d.batch[:0], place{trace.NoRegion, trace.NoSite}
+		d.place = place{trace.NoRegion, trace.NoSite}
 		d.add(trace.Lost, lostAt).Received = int64(trace.EndOfTime)
-		yield(d.batch)
+		d.flush()
 	}
 }

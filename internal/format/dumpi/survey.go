@@ -60,6 +60,7 @@ type surveyor struct {
 	*scanner
 	census   *census
 	counts   [kindCount]int64
+	skimming [kindCount]skimming
 	known    cached[struct{}] // functions
 	counters int
 	types    datatypes
@@ -131,16 +132,15 @@ func (s *surveyor) run() bool {
 				return true
 			}
 		}
-		if r.mask&(hasWall|hasCounters) != hasWall {
-			s.counters = max(s.counters, len(r.counters)/16)
-			if r.mask&hasWall == 0 {
-				s.counts[k.id]++
-				f.untimed++
-				continue
-			}
+		if s.counts[k.id]++; s.counts[k.id] == 1 {
+			s.allowSkimming(k)
 		}
-		s.counts[k.id]++
+		if s.counters = max(s.counters, len(r.counters)/16); r.mask&hasWall == 0 {
+			f.untimed++
+			continue
+		}
 		f.first, f.last = min(f.first, r.start), max(f.last, r.start, r.stop)
+		s.skim()
 	}
 	return true
 }

@@ -3,13 +3,14 @@ package dumpi
 import "github.com/rankscope/rankscope/internal/trace"
 
 func (d *decoder) access(r *record, on *use) {
-	target := r.args.int(6)
+	args := r.args[:10]
+	target := args.int(6)
 	if target < 0 {
 		return
 	}
 	e := d.add(trace.Access, d.entered)
 	e.Object, e.Peer, e.Flags = on.id, on.peer(target), on.flags
-	switch bytes := sized(e, d.types.bytes(r.args.int(0), r.args.handle(4))); r.action {
+	switch bytes := sized(e, d.types.bytes(args.int(0), args.handle(4))); r.action {
 	case puts:
 		e.Op, e.Bytes = trace.Put, bytes
 	case gets:
@@ -37,6 +38,7 @@ func (d *decoder) synchronise(r *record, on *use) {
 			return
 		}
 		for _, rank := range members.ranks {
+			d.makeRoom()
 			add(op, rank)
 		}
 	}
