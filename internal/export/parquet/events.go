@@ -78,7 +78,9 @@ func (w *writer) noteRank(streams trace.Streams) error {
 	}
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	w.ranks[p.Rank] = info
+	if w.ranks[p.Rank] = info; p.State != trace.Finished {
+		w.unfinished = append(w.unfinished, p.Rank)
+	}
 	return nil
 }
 

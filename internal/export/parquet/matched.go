@@ -67,7 +67,7 @@ func (w matchWriter) message(m *match.Message) error {
 
 func (w matchWriter) unmatched(u *match.Unmatched) error {
 	row := messageRow{object: w.object(u.Object), Tag: index(u.Tag), Cause: &causes[u.Cause]}
-	if u.Object == trace.NoObject && u.Peer == trace.NoRank {
+	if u.Direction == trace.Received && u.Object == trace.NoObject && u.Peer == trace.NoRank && u.Seen&match.Completed == 0 {
 		row.Tag = nil // the source kept only the request
 	}
 	switch {

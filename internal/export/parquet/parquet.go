@@ -28,8 +28,9 @@ type writer struct {
 	io       *table[ioRow]
 	metrics  *table[metricRow]
 
-	lock  sync.Mutex
-	ranks map[trace.Rank]rankInfo // those that could be read
+	lock       sync.Mutex
+	ranks      map[trace.Rank]rankInfo // those that could be read
+	unfinished []trace.Rank
 }
 
 type rankInfo struct {
@@ -47,7 +48,7 @@ func write(ctx context.Context, path string, source export.Source) ([]string, er
 	if err == nil {
 		err = w.writeDefinitions()
 	}
-	return warnings, err
+	return append(warnings, export.Unfinished(w.unfinished)...), err
 }
 
 func (w *writer) path(table string) string { return filepath.Join(w.folder, table) }

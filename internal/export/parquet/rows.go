@@ -16,7 +16,7 @@ type (
 		Start      *int64 `parquet:"start_ns"`
 		End        *int64 `parquet:"end_ns"`
 		Duration   *int64 `parquet:"duration_ns"`
-		Self       *int64 `parquet:"self_ns"`
+		Self       *int64 `parquet:"self_time_ns"`
 		Calls      int64  `parquet:"calls"`
 		Time       *int64 `parquet:"time_ns"`
 		Sent       *int64 `parquet:"bytes_sent"`

@@ -26,6 +26,7 @@ type writer struct {
 	tracks  map[trace.Rank]track // of each one's first thread, which the others follow
 	lastTID int64
 
+	unfinished                  []trace.Rank
 	unsized, tooDeep, backwards int64
 }
 
@@ -52,7 +53,7 @@ func write(ctx context.Context, path string, source export.Source) ([]string, er
 }
 
 func (w *writer) warnings() []string {
-	var lines []string
+	lines := export.Unfinished(w.unfinished)
 	if w.unsized > 0 {
 		lines = append(lines, "the counters of bytes leave out "+units.Plural(w.unsized, "transfer")+" of unknown size")
 	}
@@ -81,6 +82,9 @@ func (w *writer) writeRank(streams trace.Streams) error {
 	w.text(processLabel, p.Host)
 	w.send()
 	w.ranks, w.tracks[p.Rank] = append(w.ranks, p.Rank), process+1
+	if p.State != trace.Finished {
+		w.unfinished = append(w.unfinished, p.Rank)
+	}
 
 	for i, thread := range p.Threads {
 		tid := pid

@@ -58,13 +58,12 @@ func writeAtMost(ctx context.Context, path string, source export.Source, samples
 }
 
 func (s *sums) warnings() []string {
-	var lines []string
+	lines := export.Unfinished(s.unfinished)
 	list := func(ranks []trace.Rank, format string) {
 		if slices.Sort(ranks); len(ranks) > 0 {
 			lines = append(lines, fmt.Sprintf(format, units.Numbered("rank", ranks)))
 		}
 	}
-	list(s.unfinished, "%s did not finish, and a call that never returned has no time or bytes")
 	list(s.gappy, "some calls of %s were not counted")
 	list(s.unsized, "the sizes of some transfers of %s are unknown, so the bytes shown are only the known ones")
 	list(s.cut, fmt.Sprintf("regions of %%s nest more than %d deep. Deeper ones are shown side by side, and their cum lacks what they called", maxDepth))
