@@ -118,7 +118,7 @@ func (t *thread) endCollective(at trace.Time, e *trace.Event) {
 // lifeEvent writes a Create or Free. OTF2 wants that of a communicator or window to lie inside a collective.
 func (t *thread) lifeEvent(e *trace.Event) {
 	o, creates := t.byID[e.Object], e.Kind == trace.Create
-	if o == nil || !o.hasLifeEvents {
+	if o == nil {
 		t.carry(e)
 		return
 	}
@@ -133,6 +133,8 @@ func (t *thread) lifeEvent(e *trace.Event) {
 		}
 	}
 	switch {
+	case !o.hasLifeEvents:
+		t.carry(e)
 	case o.kind == communicator && creates:
 		t.replace(e, &encode.CommCreate, o.id)
 	case o.kind == communicator:

@@ -304,7 +304,7 @@ func (m *maker) makeRank(p *trace.Process) {
 		p.Threads[0].Last = &trace.Position{Region: m.region("MPI_Recv"), Inside: true, Since: m.now,
 			Awaits: []trace.Operation{{Kind: trace.Receiving, Object: trace.World, Peer: trace.AnyRank}}}
 	} else if m.rarely() {
-		p.Trace.Stopped, p.Trace.StoppedAt = "the disk is full", m.now
+		p.Trace.Stopped, p.Trace.StoppedAt = "the disk is full", m.now-m.now/4
 	}
 	p.End = m.now
 }

@@ -100,6 +100,15 @@ type watched struct {
 	t *thread
 }
 
+// Process keeps nest from dropping the events that threads still have after tracing stopped, where the export is whole.
+func (w watched) Process() *trace.Process {
+	p := *w.Streams.Process()
+	if p.Trace != nil && w.t.Within == trace.Whole {
+		p.Trace = &trace.Extent{}
+	}
+	return &p
+}
+
 func (w watched) Events(index int, from trace.Time) iter.Seq[[]trace.Event] {
 	return func(yield func([]trace.Event) bool) {
 		t := w.t
@@ -236,6 +245,8 @@ func (t *thread) leave(e *trace.Event) {
 		t.source = nil
 	case e.Time == t.Within.Until:
 		t.amend(e, new(left.event(e)), &encode.Leave, uint64(e.Region))
+	case s == nil: // the events have ended, but the call went on until tracing stopped, if that is why
+		t.hide(max(e.Time, t.process.Trace.StoppedAt), &encode.Leave, uint64(e.Region))
 	default:
 		t.hide(e.Time, &encode.Leave, uint64(e.Region))
 		t.unsure = true
