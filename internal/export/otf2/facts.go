@@ -63,6 +63,9 @@ func (a *archive) factsOf(whole *trace.Process, damage []string) (f facts, err e
 func (a *archive) clip(whole *trace.Process) *trace.Process {
 	p := *whole
 	p.Threads = slices.Clone(p.Threads)
+	if p.State == trace.Running {
+		p.State, p.Suspended = trace.Unfinished, false // whoever reads the export cannot tell any more
+	}
 	p.Begin = min(max(p.Begin, a.Within.From), a.Within.Until)
 	p.End = max(min(p.End, a.Within.Until), p.Begin)
 	if p.Trace != nil {

@@ -85,6 +85,16 @@ func TestMoreLocationsThanDescriptors(t *testing.T) {
 	comesBack(t, folder, whole(b.Open()))
 }
 
+func TestARunningRankIsNotRunningForGood(t *testing.T) {
+	t.Parallel()
+	b := newBuilder(1, 10)
+	b.Processes[0].State = trace.Running
+	folder, _ := write(t, whole(b.Open()))
+	if p := must(must(format.Open(folder)).Process(0)); p.State != trace.Unfinished {
+		t.Errorf("it is %s", p.State)
+	}
+}
+
 func TestCancelling(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())

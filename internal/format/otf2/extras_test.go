@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/analysis/status"
 	"github.com/rankscope/rankscope/internal/analysis/timeline"
 	"github.com/rankscope/rankscope/internal/format/otf2/extra"
 	"github.com/rankscope/rankscope/internal/report"
@@ -27,6 +29,8 @@ const (
 		`"Usage":{"CPU":7,"CPUs":[0,2],"Runqueue":0},"Trace":{"Stopped":"full","StoppedAt":80},"Pending":{"Arrivals":{"1":2}},` +
 		`"Threads":[{"Calls":[{"Count":2,"Region":1,"Time":30}],"Last":{"Inside":true,"Region":2,"Awaits":[{"Kind":2,"Peer":-2}]}}],` +
 		`"Transfers":[{"Bytes":8,"Count":1,"Region":1,"Size":4}],"Messages":[{"Bytes":8,"Count":1,"To":1}]}`
+	waitingProcess = `{"State":"unfinished","Pending":{"Objects":[{"Object":1,"Kind":1,"Member":1,"Size":2,"Collectives":3}],"Locks":[{"Object":2,"Target":1}]},` +
+		`"Threads":[{"Last":{"Inside":true,"Awaits":[{"Kind":3,"Object":1,"Instance":2,"Peer":-1,"Region":4},{"Kind":4,"Object":2,"Peer":1}]}}]}`
 )
 
 // restored gives a run of two ranks whose facts are these documents.
@@ -114,6 +118,13 @@ func TestAnEventWithBadAttributesIsLost(t *testing.T) {
 func FuzzExtras(f *testing.F) {
 	f.Add(storedRun, storedProcess, []byte{1, 2, 0, 0, 255, 0, 1, 8, 6, 2, 11, 16, 4, 2, 255, 0, 1, 4, 255, 0, 1, 6, 13, 4, 14, 2, 15, 8, 255, 0})
 	f.Add(`{"Untimed":true,"Absent":[1]}`, `{"State":"finished","Threads":[{}],"Trace":{}}`, []byte{1, 16, 4, 2, 8, 4, 255, 0})
+	for _, process := range []string{storedProcess, waitingProcess} { // each with one extreme number, which mutation seldom finds
+		for _, at := range regexp.MustCompile(`-?\d+`).FindAllStringIndex(process, -1) {
+			for _, value := range []string{"-3", "5", "8388608", "9223372036854775807"} {
+				f.Add(storedRun, process[:at[0]]+value+process[at[1]:], []byte{})
+			}
+		}
+	}
 	f.Fuzz(func(t *testing.T, run, process string, attributes []byte) {
 		x, r := restored(t, run, process)
 		var list []attribute
@@ -138,6 +149,10 @@ func FuzzExtras(f *testing.F) {
 				found := findings.Find(p)
 				_, _ = report.JSON(io.Discard, p, found), report.Text(io.Discard, p, found, report.Options{})
 			}
+		}
+		open := func() (trace.Run, error) { return r.Open(), nil }
+		if s, err := status.Diagnose(open, nil, status.Clock{Now: time.Now, Sleep: func(time.Duration) {}}); err == nil {
+			_ = report.StatusText(io.Discard, s, false)
 		}
 		if line, err := timeline.Open(r.Open(), nil, trace.Whole); err == nil {
 			_ = report.Dump(io.Discard, &r.Definitions, line.Events())
