@@ -38,7 +38,7 @@ fuzz:
 		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s; done
 
 bench: build
-	@scripts/install-packages $(MPI_PACKAGES) lammps lammps-examples hpcc eztrace libotf2-trace-dev
+	@scripts/install-packages $(MPI_PACKAGES) lammps lammps-examples hpcc eztrace libotf2-trace-dev otf2-tools time
 	go run ./internal/bench $(BENCHFLAGS) build/rankscope
 
 # These programs define the benchmarks, and are kept to the letter.

@@ -39,7 +39,7 @@ func (t Target) To(ctx context.Context, path string, force bool, source Source) 
 	if warnings, err = t.Write(ctx, fresh, source); ctx.Err() != nil {
 		return nil, errors.New("the export was interrupted, and nothing was written")
 	} else if err != nil {
-		return nil, err
+		return nil, errors.New(strings.ReplaceAll(err.Error(), fresh, path)) // the temporary name would mean nothing
 	}
 	// A long export leaves time for something else to take the name.
 	if err := t.checkPlace(path, place, force, source); err != nil {

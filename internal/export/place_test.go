@@ -21,7 +21,7 @@ var (
 		return nil, errors.Join(os.Mkdir(path, 0o777), os.WriteFile(filepath.Join(path, "part-1"), []byte("new"), 0o666))
 	}}
 	failing = Target{Name: "failing", Write: func(_ context.Context, path string, _ Source) ([]string, error) {
-		return nil, errors.Join(os.WriteFile(path, []byte("half"), 0o666), errors.New("the disk is full"))
+		return nil, errors.Join(os.WriteFile(path, []byte("half"), 0o666), errors.New(path+": the disk is full"))
 	}}
 )
 
@@ -80,7 +80,7 @@ func TestPuttingInPlace(t *testing.T) {
 		"the working directory":   {target: folder, out: ".", force: true, before: files{"part-2": "old"}, complaint: "being read"},
 		"no such folder":          {target: file, out: "a/x", complaint: "cannot write into a: no such file"},
 		"a device":                {target: file, out: "/dev/null", complaint: "not a plain file"},
-		"a failure":               {target: failing, out: "x", force: true, before: files{"x": "old"}, complaint: "full"},
+		"a failure":               {target: failing, out: "x", force: true, before: files{"x": "old"}, complaint: "x: the disk is full"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())

@@ -22,14 +22,6 @@ var (
 		trace.Complete: "complete", trace.Cancel: "cancel", trace.Abandon: "abandon",
 		trace.SyncWait: "sync_wait", trace.Metric: "metric", trace.Pause: "pause", trace.Resume: "resume", trace.Lost: "lost",
 	}
-	opWords = [256]string{
-		trace.NewComm: "comm", trace.NewWindow: "window", trace.NewFile: "file",
-		trace.Put: "put", trace.Get: "get", trace.Accumulate: "accumulate", trace.Atomic: "atomic",
-		trace.WinPost: "post", trace.WinStart: "start", trace.WinComplete: "complete", trace.WinWait: "wait",
-		trace.LockShared: "lock_shared", trace.LockExclusive: "lock_exclusive", trace.Unlock: "unlock",
-		trace.Flush: "flush", trace.FlushLocal: "flush_local", trace.WinSync: "sync", trace.WinAttach: "attach",
-		trace.Read: "read", trace.Write: "write",
-	}
 	flagWords = []struct {
 		flag trace.Flags
 		word string
@@ -108,7 +100,7 @@ func (d *dumper) event(e *timeline.Event) {
 		}
 	}
 	if e.Op != 0 {
-		d.word(" op=", opWords[e.Op])
+		d.word(" op=", e.Op.Word())
 	}
 	d.object(" object=", e.Object)
 	d.particulars(&e.Event)

@@ -70,7 +70,7 @@ func TestDumpHasEachKindsFields(t *testing.T) {
 		}
 	}
 	for op := trace.NewComm; op <= trace.Write; op++ {
-		if opWords[op] == "" {
+		if op.Word() == "" {
 			t.Errorf("op %d has no word", op)
 		}
 	}

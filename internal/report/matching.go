@@ -47,18 +47,13 @@ type (
 	}
 )
 
-var causeWords = [match.Causes]string{
-	match.NoPartner: "no_partner", match.PeerUnfinished: "peer_unfinished", match.NotRecorded: "not_recorded",
-	match.Wildcard: "wildcard", match.OtherJob: "other_job", match.Unidentified: "unidentified",
-}
-
 func matchingToJSON(m *match.Summary) matchingJSON {
 	if m == nil {
 		return matchingJSON{}
 	}
 	causes := []causeJSON{}
-	for cause, word := range causeWords {
-		if c := (causeJSON{word, m.SendsByCause[cause], m.ReceivesByCause[cause]}); c.Sends+c.Receives > 0 {
+	for cause := range match.Cause(match.Causes) {
+		if c := (causeJSON{cause.Word(), m.SendsByCause[cause], m.ReceivesByCause[cause]}); c.Sends+c.Receives > 0 {
 			causes = append(causes, c)
 		}
 	}

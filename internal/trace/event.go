@@ -134,6 +134,18 @@ const (
 	Write
 )
 
+var opWords = [256]string{
+	NewComm: "comm", NewWindow: "window", NewFile: "file",
+	Put: "put", Get: "get", Accumulate: "accumulate", Atomic: "atomic",
+	WinPost: "post", WinStart: "start", WinComplete: "complete", WinWait: "wait",
+	LockShared: "lock_shared", LockExclusive: "lock_exclusive", Unlock: "unlock",
+	Flush: "flush", FlushLocal: "flush_local", WinSync: "sync", WinAttach: "attach",
+	Read: "read", Write: "write",
+}
+
+// Word is what dumps and exports call the operation. Scripts rely on it.
+func (o Op) Word() string { return opWords[o] }
+
 // Flags qualify an event or an operation.
 type Flags uint16
 

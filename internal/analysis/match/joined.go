@@ -71,6 +71,14 @@ const (
 	Causes
 )
 
+var causeWords = [Causes]string{
+	NoPartner: "no_partner", PeerUnfinished: "peer_unfinished", NotRecorded: "not_recorded",
+	Wildcard: "wildcard", OtherJob: "other_job", Unidentified: "unidentified",
+}
+
+// Word is what JSON and Parquet call the cause.
+func (c Cause) Word() string { return causeWords[c] }
+
 // String gives the cause as a phrase.
 func (c Cause) String() string {
 	return [Causes]string{

@@ -17,13 +17,6 @@ var (
 	callKinds   = [...]string{calls.Entry: "call", calls.Polls: "polls", calls.LateBytes: "bytes"}
 	paradigms   = [...]string{trace.User: "user", trace.MPI: "mpi"}
 	threadKinds = [...]string{trace.CPUThread: "cpu", trace.DeviceStream: "device", trace.MetricSource: "metrics"}
-	opWords     = [256]string{
-		trace.Put: "put", trace.Get: "get", trace.Accumulate: "accumulate", trace.Atomic: "atomic",
-		trace.WinPost: "post", trace.WinStart: "start", trace.WinComplete: "complete", trace.WinWait: "wait",
-		trace.LockShared: "lock_shared", trace.LockExclusive: "lock_exclusive", trace.Unlock: "unlock",
-		trace.Flush: "flush", trace.FlushLocal: "flush_local", trace.WinSync: "sync", trace.WinAttach: "attach",
-		trace.Read: "read", trace.Write: "write",
-	}
 )
 
 // mostReads of a rank wait for their sizes at once.
@@ -136,7 +129,7 @@ func (r *rankWriter) event(e *trace.Event, thread int32, within *calls.Call) err
 
 func (r *rankWriter) operation(e *trace.Event, thread int32, within *calls.Call) operation {
 	o := operation{Rank: int32(r.rank), Thread: thread, Name: r.region(e.Region), Site: index(e.Site), object: r.object(e.Object),
-		Op: opWords[e.Op], At: r.time(true, int64(e.Time))}
+		Op: e.Op.Word(), At: r.time(true, int64(e.Time))}
 	if within != nil {
 		o.Call = new(within.ID)
 	}

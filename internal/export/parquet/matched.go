@@ -8,11 +8,6 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-var causes = [match.Causes]string{
-	match.NoPartner: "no_partner", match.PeerUnfinished: "peer_unfinished", match.NotRecorded: "not_recorded",
-	match.Wildcard: "wildcard", match.OtherJob: "other_job", match.Unidentified: "unidentified",
-}
-
 // matchWriter is one goroutine's visitor. All ranks are matched, so that a chosen rank's rows are the same in any export.
 type matchWriter struct {
 	*writer
@@ -66,7 +61,7 @@ func (w matchWriter) message(m *match.Message) error {
 }
 
 func (w matchWriter) unmatched(u *match.Unmatched) error {
-	row := messageRow{object: w.object(u.Object), Tag: index(u.Tag), Cause: &causes[u.Cause]}
+	row := messageRow{object: w.object(u.Object), Tag: index(u.Tag), Cause: new(u.Cause.Word())}
 	if u.Direction == trace.Received && u.Object == trace.NoObject && u.Peer == trace.NoRank && u.Seen&match.Completed == 0 {
 		row.Tag = nil // the source kept only the request
 	}
