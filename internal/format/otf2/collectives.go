@@ -39,7 +39,7 @@ func (d *decoder) addCollective(c collective) *trace.Event {
 
 // readCollectiveRequest has only an id to go by. The rest is in the record that ends the request, if any does.
 func (d *decoder) readCollectiveRequest() {
-	key := requestKey{raw: d.c64()}
+	key := collectiveKey(d.c64())
 	if d.ahead == nil {
 		d.ahead = &lookahead{scanner: d.run.scan(d.location, bufferSize/2), posted: map[uint64]int64{}, found: map[int64]collective{}}
 	}
@@ -60,7 +60,7 @@ func (d *decoder) readCollectiveRequest() {
 func (d *decoder) readCollectiveComplete() {
 	c, raw := readCollective(&d.fields), d.c64()
 	c.comm = d.comm(c.local)
-	r := d.recall(requestKey{raw: raw}, c)
+	r := d.recall(collectiveKey(raw), c)
 	if d.rehearsal {
 		return // only the rehearsal as a whole knows whether another thread posted it
 	}

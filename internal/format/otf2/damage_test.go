@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/rankscope/rankscope/internal/format/otf2"
+	"github.com/rankscope/rankscope/internal/format/otf2/extra"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -37,11 +38,12 @@ func readAll(t testing.TB, run trace.Run, rank trace.Rank) (events []trace.Event
 	defer streams.Close()
 	p, d := streams.Process(), run.Definitions()
 	for thread := range p.Threads {
-		last := p.Begin
+		var last trace.Time
 		for batch := range streams.Events(thread, 0) {
 			for _, e := range batch {
-				if (e.Time < last || e.Time > p.End) && !strings.HasPrefix(d.Producer, "rankscope") ||
-					int(e.Peer) >= d.Ranks || e.Bytes < 0 || e.Received < 0 {
+				// An export states its processes' spans, which need not hold its events.
+				outside := (e.Time < p.Begin || e.Time > p.End) && !bytes.Contains(read(t, d.Path), []byte(extra.VersionProperty))
+				if outside || e.Time < last || int(e.Peer) >= d.Ranks || e.Bytes < 0 || e.Received < 0 {
 					t.Fatalf("%+v follows %d in a process from %d to %d", e, last, p.Begin, p.End)
 				}
 				last, events = e.Time, append(events, e)

@@ -41,11 +41,16 @@ func showAll(t testing.TB, anchor string) {
 	}
 }
 
-// FuzzOTF2 has two event files, which are those of locations 0 and 3, and again of 6. All have the same local definitions.
+// FuzzOTF2 has two event files, one for locations 0 and 6 and one for 1 and 3. All have the same local definitions.
 func FuzzOTF2(f *testing.F) {
 	const noRecords = "\x03\x42\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x01"
+	var seeds []string
 	for _, script := range []string{ring, communicators, nonblockingCollectives, sharingThreads, oneSided, files, callingContexts, metrics} {
-		folder := written(f, script)
+		seeds = append(seeds, written(f, script))
+	}
+	exported := filepath.Join(f.TempDir(), "exported")
+	succeed(f, "export", seeds[0], "--to", "otf2", "-o", exported)
+	for _, folder := range append(seeds, exported) {
 		first := func(names ...string) []byte {
 			for _, name := range names {
 				if data, err := os.ReadFile(filepath.Join(folder, name)); err == nil {
@@ -55,7 +60,7 @@ func FuzzOTF2(f *testing.F) {
 			return []byte(noRecords)
 		}
 		anchor, definitions, locals := first("traces.otf2"), first("traces.def"), first("traces/0.def", "traces/6.def")
-		one, two := first("traces/6.evt", "traces/0.evt"), first("traces/3.evt")
+		one, two := first("traces/6.evt", "traces/0.evt"), first("traces/3.evt", "traces/1.evt")
 		f.Add(anchor, definitions, locals, one, two)
 
 		// With no count in the header, records can be added and removed. The second chunk has one Enter.
@@ -68,7 +73,10 @@ func FuzzOTF2(f *testing.F) {
 	folder := f.TempDir()
 	must(f, os.Mkdir(filepath.Join(folder, "traces"), 0o777))
 	var inputs []*os.File
-	for _, names := range [][]string{{"traces.otf2"}, {"traces.def"}, {"traces/0.def", "traces/3.def", "traces/6.def"}, {"traces/0.evt", "traces/6.evt"}, {"traces/3.evt"}} {
+	for _, names := range [][]string{
+		{"traces.otf2"}, {"traces.def"}, {"traces/0.def", "traces/1.def", "traces/3.def", "traces/6.def"},
+		{"traces/0.evt", "traces/6.evt"}, {"traces/1.evt", "traces/3.evt"},
+	} {
 		file, err := os.Create(filepath.Join(folder, names[0]))
 		must(f, err)
 		defer file.Close()

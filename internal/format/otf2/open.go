@@ -213,6 +213,9 @@ func (r *run) noteOddities(g *globals) {
 	if d.Producer == ezTrace && d.Ranks > 1 {
 		d.Warnings = append(d.Warnings, "EZTrace gives no clock offsets, so the times of different ranks may not agree")
 	}
+	if d.Producer == ezTrace && slices.ContainsFunc(d.Regions, func(r trace.Region) bool { return strings.HasPrefix(r.Name, "MPI_Sendrecv") }) {
+		d.Warnings = append(d.Warnings, "EZTrace 2.0 records no messages for MPI_Sendrecv, so messages and bytes may be too low")
+	}
 	if strings.HasPrefix(d.Producer, "APEX") && d.Ranks > 1 {
 		r.unsizedReceives = true
 		d.Warnings = append(d.Warnings, "APEX does not record the true sizes of receives, so only the bytes that were sent are counted")

@@ -5,11 +5,14 @@ import "github.com/rankscope/rankscope/internal/trace"
 // Requests keep the archive's ids while those of the first thread rise. Others get ids from here on.
 const firstMadeID = 1e15
 
-// requestKey is what the archive calls a request. The ids of each window and file are apart from MPI's.
+// requestKey is what the archive calls a request. The ids of messages are apart from those of each window
+// and file, and from those of collectives.
 type requestKey struct {
 	raw    uint64
 	object trace.ObjectID
 }
+
+func collectiveKey(raw uint64) requestKey { return requestKey{raw, trace.World} }
 
 // request is what the end of an operation has to know of its beginning.
 type request struct {
@@ -42,9 +45,10 @@ func (t *requestTable) slot(key requestKey) *requestSlot {
 	return &t.slots[key.raw*0x9e3779b97f4a7c15>>58]
 }
 
+// put takes a key that the table does not have.
 func (t *requestTable) put(key requestKey, r request) {
 	slot := t.slot(key)
-	if slot.kind != 0 && slot.key != key {
+	if slot.kind != 0 {
 		if t.newer == nil || len(t.newer) >= maxOpenRequests {
 			t.older, t.newer = t.newer, map[requestKey]request{}
 		}
@@ -103,6 +107,7 @@ func (d *decoder) remember(key requestKey, r request) {
 	if d.rehearsal {
 		d.note(note{what: beginning, key: key, request: r})
 	}
+	d.requests.take(key) // one whose id is used again has ended unseen
 	if !d.shared().handedOver[d.offset()] {
 		d.requests.put(key, r)
 	}

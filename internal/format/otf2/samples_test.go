@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/trace/tracetest"
 )
 
@@ -277,5 +279,27 @@ func comparePrint(t *testing.T, anchor string) {
 	}
 	if compared == 0 {
 		t.Error("nothing was compared")
+	}
+}
+
+// The only sample of version 1 has no events, so it gets a message on MPI_COMM_WORLD from each rank.
+func TestDefinitionsOfVersion1(t *testing.T) {
+	folder := copied(t, tracetest.Shared(t, "otf2", "v1.1-definitions-only"))
+	anchor := filepath.Join(folder, "traces.otf2")
+	text := otf2Print(t, "-G", anchor)
+	id := func(pattern string) byte {
+		return byte(number(regexp.MustCompile("(?m)" + pattern).FindStringSubmatch(text)[1]))
+	}
+	send, world := id(`^REGION +(\d+) +Name: "MPI_Send"`), id(`^COMM +(\d+) +Name: "MPI_COMM_WORLD"`)
+	header := slices.Concat([]byte{3, 0x42, 1}, make([]byte, 15))
+	must(t, os.MkdirAll(filepath.Join(folder, "traces"), 0o777))
+	for location := range layoutOf(t, anchor).rank {
+		write(t, filepath.Join(folder, "traces", location+".def"), slices.Concat(header, []byte{2, 1}))
+		write(t, filepath.Join(folder, "traces", location+".evt"), slices.Concat(header, []byte{5, 1, 0, 0, 0, 0, 0, 0, 0},
+			[]byte{12, 1, send}, []byte{14, 8, 1, 5, 1, world, 1, 7, 1, 64}, []byte{13, 1, send}, []byte{2, 1}))
+	}
+	comparePrint(t, anchor)
+	if d := opened(t, anchor).Definitions(); d.Ranks != 8 || !slices.Contains(d.Regions, trace.Region{Name: "MPI_Send", Paradigm: trace.MPI}) {
+		t.Errorf("%d ranks, regions %v", d.Ranks, d.Regions)
 	}
 }
