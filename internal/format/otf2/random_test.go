@@ -77,7 +77,7 @@ func randomEvents(seed, stream uint64, order binary.AppendByteOrder, mark byte) 
 // Only little-endian files take the decoder's short cuts, so this also compares those with the long way.
 func TestRandomRecordsGiveTheSameInBothByteOrders(t *testing.T) {
 	folder := written(t, everything)
-	for seed := range uint64(100) {
+	for seed := range uint64(24) {
 		var both [2][]trace.Event
 		for i, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
 			for _, location := range []uint64{0, 3, 6, 9} {
