@@ -32,9 +32,9 @@ func (b bench) otf2() {
 	const rounds, longRounds = 9, 3
 	generator, counter := b.compile("gcc", "bench/otf2_generate.c", "-lotf2"), b.compile("gcc", "bench/otf2_count.c", "-lotf2")
 	short, long := b.archive(generator, 16, 125_000), b.archive(generator, 16, 1_250_000)
-	var library, printing, decoding, report, longReport best
+	var library, printing, decoding, report, longReport, tenReports best
 	var peaks, longPeaks []float64
-	for round := range rounds {
+	for range rounds {
 		counted := b.run(counter, short)
 		library.add(counted)
 		start := cpuTime()
@@ -46,11 +46,17 @@ func (b bench) otf2() {
 		values := b.report(short)
 		peaks = append(peaks, values["peak_kb"]/1e3)
 		report.add(values)
-		if round%(rounds/longRounds) == 0 {
-			values := b.report(long)
-			longPeaks = append(longPeaks, values["peak_kb"]/1e3)
-			longReport.add(values)
+	}
+	// A short run can fall into a quiet moment of the machine, so a long one is set against ten in a row.
+	for range longRounds {
+		values := b.report(long)
+		longPeaks = append(longPeaks, values["peak_kb"]/1e3)
+		longReport.add(values)
+		var sum float64
+		for range 10 {
+			sum += b.report(short)["cpu_seconds"]
 		}
+		tenReports.add(map[string]float64{"cpu_seconds": sum})
 	}
 	const cpu = "cpu_seconds"
 	fmt.Printf("OTF2, 20 million events. CPU time, best of %d.\n", rounds)
@@ -60,7 +66,7 @@ func (b bench) otf2() {
 	fmt.Printf("report    %.3f s, otf2-print --silent %.3f s: %.2fx. Target: 0.4.  %s\n", report[cpu], printing[cpu], ratio, verdict(ratio <= 0.4))
 	peak, longPeak := slices.Max(peaks), slices.Max(longPeaks)
 	fmt.Printf("          %.3f s of wall time; at most %.1f MB. Target: 150.  %s\n", report["wall_seconds"], peak, verdict(peak < 150))
-	growth := longReport[cpu] / report[cpu]
+	growth := 10 * longReport[cpu] / tenReports[cpu]
 	fmt.Printf("ten times the events: %.2f times the time. Target: 11.  %s\n", growth, verdict(growth <= 11))
 	fmt.Printf("          %.1f to %.1f MB, against %.1f to %.1f. Target: no more.\n", slices.Min(longPeaks), longPeak, slices.Min(peaks), peak)
 	check(os.RemoveAll(filepath.Dir(long)))

@@ -16,12 +16,15 @@ type ledger struct {
 	peerIndex  index
 }
 
+const sizeClasses = 65
+
 // place has the sums of one region at one site.
 type place struct {
 	calls     trace.Calls
 	used      bool
 	transfers []trace.Transfers
-	unsized   [2]int64 // by direction
+	positions *[2][sizeClasses]uint8 // in transfers, from 1, by direction and size
+	unsized   [2]int64               // by direction
 	// posted counts the receives of which only the request is known, and ended the ends of receives' requests.
 	posted, ended int64
 }
@@ -84,16 +87,17 @@ func (l *ledger) takeCalls() []trace.Calls {
 	return all
 }
 
-// transfers searches, since a place has few size classes.
 func (l *ledger) transfers(at int32, direction trace.Direction, size trace.SizeClass) *trace.Transfers {
 	p := &l.places[at]
-	for i := range p.transfers {
-		if t := &p.transfers[i]; t.Size == size && t.Direction == direction {
-			return t
-		}
+	if p.positions == nil {
+		p.positions = new([2][sizeClasses]uint8)
 	}
-	p.transfers = append(p.transfers, trace.Transfers{Region: p.calls.Region, Site: p.calls.Site, Direction: direction, Size: size})
-	return &p.transfers[len(p.transfers)-1]
+	position := &p.positions[direction][size]
+	if *position == 0 {
+		p.transfers = append(p.transfers, trace.Transfers{Region: p.calls.Region, Site: p.calls.Site, Direction: direction, Size: size})
+		*position = uint8(len(p.transfers))
+	}
+	return &p.transfers[*position-1]
 }
 
 func (l *ledger) messagesTo(rank trace.Rank) *trace.Messages {
