@@ -1,7 +1,9 @@
 package dumpi
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -73,4 +75,40 @@ func spell(f *field, b raw, depth int, isText bool) (values []string) {
 		value = b.long(0)
 	}
 	return []string{fmt.Sprint(value)}
+}
+
+// RandomRecord gives a kind of record that means something, and arguments that are well formed and mostly small.
+func RandomRecord(random *rand.Rand) (id uint16, arguments []byte) {
+	all := kindsOf(version{1})
+	k := &all[0]
+	for does := action(1 + random.IntN(int(endsSplit))); k.action != does || random.IntN(4) > 0; {
+		k = &all[random.IntN(kindCount)]
+	}
+	var add func(f *field, depth int)
+	add = func(f *field, depth int) {
+		value := []int64{0, 0, 0, 1, 1, 1, 2, 2, 3, -1, -3, 1<<31 - 1}[random.IntN(12)]
+		switch {
+		case depth > 0:
+			count := random.IntN(4)
+			arguments = binary.BigEndian.AppendUint32(arguments, uint32(count))
+			for range count {
+				add(f, depth-1)
+			}
+			return
+		case f.status:
+			for _, width := range []int{4, 4, 1, 1, 4} {
+				add(&field{width: width}, 0)
+			}
+			return
+		case f.width == 2:
+			value = []int64{1, 2, 2, 2, 3, 4, 4, 5, 28}[random.IntN(9)]
+		}
+		arguments = append(arguments, binary.BigEndian.AppendUint64(nil, uint64(value))[8-f.width:]...)
+	}
+	for i := range k.fields {
+		if f := &k.fields[i]; k.holds(f, arguments, hasStatuses) {
+			add(f, f.depth)
+		}
+	}
+	return k.id, arguments
 }

@@ -2,10 +2,13 @@ package dumpi_test
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/match"
@@ -64,21 +67,49 @@ func FuzzDUMPI(f *testing.F) {
 		if err != nil || run.Definitions().Ranks > 1000 { // which would only be slow
 			return
 		}
-		for _, rank := range run.Definitions().Recorded {
-			checkModel(t, run, rank)
-		}
-		if p, err := profile.Compute(run, nil); err == nil {
-			if summary, err := match.Join(context.Background(), run, match.Options{Memory: 1 << 18}, func() match.Visitor { return match.Visitor{} }); err == nil {
-				p.AddMatching(summary)
-			}
-			found := findings.Find(p)
-			check(report.JSON(io.Discard, p, found))
-			check(report.Text(io.Discard, p, found, report.Options{}))
-		}
-		events := must(timeline.Open(run, nil, trace.Whole))
-		defer events.Close()
-		check(report.Dump(io.Discard, run.Definitions(), events.Events()))
+		showAll(t, run)
 	})
+}
+
+// Changing bytes seldom gives ranks that agree on a constructor, so these programs are random only in their calls.
+func TestRandomCallsKeepTheModelsRules(t *testing.T) {
+	for seed := range uint64(60) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			showAll(t, opened(written(t, 3, func(w *Writer) {
+				random, own := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, uint64(1+w.Rank)))
+				w.Host, w.Killed = fmt.Sprint(own.IntN(2)), own.IntN(5) == 0
+				for range 400 {
+					id, bytes := dumpi.RandomRecord(random)
+					if own.IntN(50) == 0 {
+						id, bytes = dumpi.RandomRecord(own)
+						w.Thread, w.Now = uint16(own.IntN(2)), w.Now+time.Duration(own.IntN(3e9)-1e9)
+					}
+					var arguments []any
+					for _, b := range bytes {
+						arguments = append(arguments, b)
+					}
+					w.Call(Function(id), arguments...)
+				}
+			})))
+		})
+	}
+}
+
+func showAll(t *testing.T, run trace.Run) {
+	for _, rank := range run.Definitions().Recorded {
+		checkModel(t, run, rank)
+	}
+	if p, err := profile.Compute(run, nil); err == nil {
+		if summary, err := match.Join(context.Background(), run, match.Options{Memory: 1 << 18}, func() match.Visitor { return match.Visitor{} }); err == nil {
+			p.AddMatching(summary)
+		}
+		found := findings.Find(p)
+		check(report.JSON(io.Discard, p, found))
+		check(report.Text(io.Discard, p, found, report.Options{}))
+	}
+	events := must(timeline.Open(run, nil, trace.Whole))
+	defer events.Close()
+	check(report.Dump(io.Discard, run.Definitions(), events.Events()))
 }
 
 func checkModel(t *testing.T, run trace.Run, rank trace.Rank) {

@@ -52,7 +52,7 @@ func readValues(path string) (map[string]string, error) {
 	values := map[string]string{}
 	for line := range strings.FieldsFuncSeq(string(text), func(c rune) bool { return c == '\n' || c == '\r' }) {
 		name, value, _ := strings.Cut(line, "=")
-		values[strings.ToLower(strings.TrimSpace(name))] = strings.TrimSpace(value)
+		values[strings.ToLower(strings.TrimSpace(name))] = strings.Trim(value, " \t\"")
 	}
 	return values, err
 }
