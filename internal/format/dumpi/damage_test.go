@@ -172,10 +172,12 @@ func TestARecordLargerThanTheBuffer(t *testing.T) {
 			numbers[i] = 2 + i
 			w.Call(Isend, 1, Int, 0, 0, World, numbers[i])
 		}
+		w.Thread = 1
 		w.Call(Waitall, requests, numbers, make([]Status, requests))
+		w.Thread = 0
 	}))
-	if n, p := len(eventsOf(run, 0, trace.Complete)), must(run.Process(0)); n != requests || p.State != trace.Finished || p.Damage != nil {
-		t.Errorf("%d requests ended: %+v", n, p)
+	if n, p := len(eventsOf(run, 0, trace.Send, trace.Complete)), must(run.Process(0)); n != 2*requests || p.State != trace.Finished || p.Damage != nil {
+		t.Errorf("%d sends and ends: %+v", n, p)
 	}
 }
 

@@ -70,6 +70,10 @@ func (d *decoder) end(p *pending, s status) {
 		if e := d.ending(p, trace.Cancel, d.left); p.kind == trace.Send {
 			e.Peer, e.Bytes = p.peer, sized(e, p.bytes)
 		}
+	case p.kind == trace.Post && p.peer == trace.AnyRank && s.isBlank() && (p.tag > 0 || d.arrivals.gotNothing(p.on, 0)):
+		d.ending(p, trace.Cancel, d.left)
+	case p.kind == trace.Post && p.peer == trace.AnyRank && s.isBlank() && d.wanted == allThreads:
+		d.ending(p, trace.Abandon, d.left) // looking ahead must not take it for a sure receive
 	case p.kind == trace.Post:
 		source, tag, isReal := p.on.resolve(p.peer, p.tag, s)
 		if !isReal || source == trace.AnyRank && d.arrivals.gotNothing(p.on, tag) {

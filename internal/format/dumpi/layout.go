@@ -14,8 +14,6 @@ import (
 const (
 	kindCount = 293
 	endMarker = 293 // in place of a kind's number
-
-	undefined = -32766 // MPI_UNDEFINED
 )
 
 // The bits of a record's mask say which of its parts are there.
@@ -199,7 +197,7 @@ func (b raw) handle(at int) uint16 { return binary.BigEndian.Uint16(b[at : at+2]
 
 // list gives the elements of a flat list, and what follows it.
 func (b raw) list(width int) (elements, after raw) {
-	end := 4 + width*int(max(b.int(0), 0))
+	end := 4 + width*int(b.int(0))
 	return b[4:end], b[end:]
 }
 
@@ -246,9 +244,7 @@ func (f *field) skip(b raw, at, depth int) int {
 		return at + 4
 	}
 	count := int(b.int(at))
-	if at += 4; count == undefined {
-		return at
-	} else if count < 0 {
+	if at += 4; count < 0 {
 		return malformed
 	}
 	if depth == 1 {

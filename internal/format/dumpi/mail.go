@@ -17,6 +17,7 @@ type mail struct {
 	posts         bool // it has nonblocking receives
 	lacksStatuses bool
 	wildcards     bool
+	mayGetBlanks  bool // a blank status would be ambiguous
 	cancels       bool
 	// These are set if the footer counts such calls that have no record.
 	sendsHidden, receivesHidden bool
@@ -101,6 +102,9 @@ func (m *mail) note(r *record, on *object, types *datatypes) {
 		if m.posts && !m.lacksStatuses {
 			if requests, _, statuses := r.ending(); len(requests) > 0 {
 				m.noteStatus(statuses)
+				for i := 0; m.mayGetBlanks && r.status(statuses, i) != nil; i++ {
+					m.lacksStatuses = m.lacksStatuses || r.status(statuses, i).isBlank()
+				}
 			}
 		}
 	case cancels:
@@ -117,7 +121,9 @@ func (m *mail) note(r *record, on *object, types *datatypes) {
 }
 
 func (m *mail) noteReceive(e envelope) {
-	m.wildcards = m.wildcards || e.peer == anySource || e.tag == anyTag
+	if e.peer == anySource || e.tag == anyTag {
+		m.wildcards, m.mayGetBlanks = true, m.mayGetBlanks || e.peer == anySource && e.tag <= 0
+	}
 }
 
 func (m *mail) noteStatus(statuses raw) { m.lacksStatuses = m.lacksStatuses || len(statuses) <= 4 }

@@ -158,6 +158,28 @@ func TestReceivesWithoutStatuses(t *testing.T) {
 	}
 }
 
+// MPICH 4.0.2 ends MPI_Irecv from MPI_PROC_NULL with a status of zeros.
+func TestBlankStatuses(t *testing.T) {
+	for _, c := range []struct {
+		tag    int
+		isSent bool
+		want   string
+	}{{5, false, "4"}, {0, false, "4"}, {Any, false, "4"}, {0, true, "0 4"}, {Any, true, "0 4"}} {
+		path := written(t, 1, func(w *Writer) {
+			if c.isSent {
+				w.Call(Send, 0, Int, 0, 0, World)
+			}
+			w.Call(Send, 1, Int, 0, 0, World)
+			w.Call(Irecv, 1, Int, Any, c.tag, World, 2)
+			w.Call(Irecv, 1, Int, 0, 0, World, 3)
+			w.Call(Waitall, 2, []int{2, 3}, []Status{{}, {Bytes: 4}})
+		})
+		if got, s := arrivalsAt0(opened(path)), reportOf(t, path); got != c.want || s.UnmatchedReceives+s.UnmatchedSends+s.Doubtful != 0 {
+			t.Errorf("%+v: got %s, and %+v", c, got, s)
+		}
+	}
+}
+
 func TestSizesBeyondTheMemoryOrTheFilesAreUnknown(t *testing.T) {
 	const messages = 2000
 	path := written(t, 2, func(w *Writer) {

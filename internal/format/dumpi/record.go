@@ -104,6 +104,10 @@ func (s status) bytes() int64    { return int64(raw(s).int(0)) }
 func (s status) source() int32   { return raw(s).int(4) }
 func (s status) cancelled() bool { return s[8] != 0 }
 
+// isBlank holds for an empty message with tag 0 from rank 0, and also for what MPICH 4.0 says of MPI_Irecv from
+// MPI_PROC_NULL.
+func (s status) isBlank() bool { return s != nil && s.bytes() == 0 && s.source() == 0 && s.tag() == 0 }
+
 func (s status) tag() int32 {
 	if len(s) < 14 {
 		return anyTag
