@@ -35,7 +35,7 @@ test-all:
 FUZZTIME ?= 30s
 fuzz:
 	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
-		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s; done
+		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2x; done
 
 bench: build
 	@scripts/install-packages $(MPI_PACKAGES) lammps lammps-examples hpcc eztrace libotf2-trace-dev otf2-tools time

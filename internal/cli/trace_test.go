@@ -155,6 +155,11 @@ func TestClocks(t *testing.T) {
 	expectReport(t, run.Open(), reportOptions{}, "warning: rank 1: the clock was measured against the first rank's only", `"drift": null, "error_ns": 12000`)
 	far.Clock.Method = trace.TimeOfDay
 	expectReport(t, run.Open(), reportOptions{}, "Run time 10.0 s", "warning: rank 1: the clock was not measured", `"drift": null, "error_ns": null`)
+	far.Clock.Method = trace.Unmeasured
+	expectReport(t, run.Open(), reportOptions{}, "Run time 11.0 s", `"method": "unmeasured"`)
+	far.Clock = trace.Clock{Method: trace.MeasuredTwice, Offset: time.Second}
+	expectReport(t, run.Open(), reportOptions{}, "between hosts are corrected", "!to within", `"drift": 0, "error_ns": null`)
+	far.Clock.Method = trace.TimeOfDay
 	far.Trace, run.Processes[0].Trace, run.Traced = nil, nil, false
 	expectReport(t, run.Open(), reportOptions{}, "!warning:", "!Clocks", "!Trace", `"trace": null`)
 }

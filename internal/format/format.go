@@ -125,7 +125,13 @@ func below(top string) []Location {
 		}
 		level = next
 	}
-	return found
+	listed := map[string]bool{}
+	return slices.DeleteFunc(found, func(l Location) bool {
+		real := realPath(l.Path)
+		again := listed[real]
+		listed[real] = true
+		return again
+	})
 }
 
 // isHidden also holds for the folder that macOS adds to a zip file.

@@ -132,7 +132,7 @@ func (d *dumper) particulars(e *trace.Event) {
 		if e.Tag == trace.AnyTag {
 			d.word(" tag=", "any")
 		} else {
-			d.numberIf(e.Kind != trace.Post || e.Peer != trace.NoRank, " tag=", int64(e.Tag))
+			d.numberIf(e.Kind != trace.Post || e.Peer != trace.NoRank || e.Object != trace.NoObject, " tag=", int64(e.Tag))
 		}
 		d.numberIf(e.Kind != trace.Post && sized || e.Flags&trace.Assumed != 0, " bytes=", e.Bytes)
 	case trace.Collective:

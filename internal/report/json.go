@@ -48,7 +48,7 @@ type (
 		Calls int64  `json:"calls"`
 		timesJSON
 		bytesJSON
-		EmptyPolls int64          `json:"empty_polls"`
+		EmptyPolls *int64         `json:"empty_polls"`
 		SyncWait   *time.Duration `json:"sync_wait_ns"`
 	}
 	timesJSON struct {
@@ -113,7 +113,8 @@ type (
 // JSON writes the whole profile.
 func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 	function := func(r profile.Row) functionJSON {
-		return functionJSON{p.Regions[r.Region].Name, r.Calls, timesToJSON(p, r), bytesToJSON(r.Totals), r.EmptyPolls, nullIf(!p.Synced(), r.SyncWait)}
+		return functionJSON{p.Regions[r.Region].Name, r.Calls, timesToJSON(p, r), bytesToJSON(r.Totals),
+			nullIf(!p.KnowsEmptyPolls(r), r.EmptyPolls), nullIf(!p.Synced(), r.SyncWait)}
 	}
 	d := document{
 		Schema:       1,

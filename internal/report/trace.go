@@ -50,7 +50,7 @@ func (s screen) traceFacts() {
 		return
 	}
 	s.longFact("Trace", s.extent())
-	if clocks := clockFact(w.Clocks); clocks != "" {
+	if clocks := clockFact(w.Clocks, len(hostsOf(s.p))); clocks != "" {
 		s.longFact("Clocks", clocks)
 	}
 }
@@ -94,10 +94,14 @@ func (s screen) extent() string {
 	return "intact: `rankscope dump` prints it, and --from and --until report on a part of it"
 }
 
-func clockFact(c profile.Clocks) string {
+func clockFact(c profile.Clocks, hosts int) string {
 	var parts []string
-	if len(c.Measured) > 0 {
-		parts = append(parts, fmt.Sprintf("offsets of up to %s between hosts are corrected", units.Duration(c.Offset)))
+	if c.Offset > 0 {
+		between := "hosts"
+		if hosts < 2 {
+			between = "ranks"
+		}
+		parts = append(parts, fmt.Sprintf("offsets of up to %s between %s are corrected", units.Duration(c.Offset), between))
 		if c.Error > 0 {
 			parts[0] += ", to within " + units.Duration(c.Error)
 		}
@@ -106,7 +110,7 @@ func clockFact(c profile.Clocks) string {
 		parts = append(parts, "drift is not corrected on "+units.Numbered("rank", c.Once))
 	}
 	if len(c.Unmeasured) > 0 {
-		parts = append(parts, "not measured on "+units.Numbered("rank", c.Unmeasured)+", where the time of day is trusted")
+		parts = append(parts, "not measured on "+units.Numbered("rank", c.Unmeasured))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -167,6 +171,8 @@ func clockToJSON(c trace.Clock) clockJSON {
 		return clockJSON{"measured_twice", &c.Offset, &c.Drift, orNull(c.Error)}
 	case trace.MeasuredOnce:
 		return clockJSON{"measured_once", &c.Offset, nil, orNull(c.Error)}
+	case trace.Unmeasured:
+		return clockJSON{"unmeasured", &c.Offset, nil, nil}
 	}
 	return clockJSON{"time_of_day", &c.Offset, nil, nil}
 }

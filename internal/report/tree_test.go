@@ -84,3 +84,7 @@ func TestUnknownTimesAndBytesAreNotZero(t *testing.T) {
 	expectLines(t, render(t, run, "csv", ""), "| MPI_Send,1,,,0,,,,,,0,,")
 	expectLines(t, render(t, run, "text", ""), "Run time unknown", "Function Calls Sent Received | MPI_Send 1 >100 B 0")
 }
+
+func TestAnotherToolDoesNotTellEmptyPolls(t *testing.T) {
+	expectLines(t, render(t, foreign(time.Second, around(tt.Test, 0, 1)), "json", ""), `"empty_polls": null`)
+}

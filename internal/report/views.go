@@ -84,7 +84,12 @@ func totalColumns(p *profile.Profile) []rowColumn {
 		{key: "bytes_sent", value: func(r profile.Row) cell { return sent(r.Totals) }},
 		{key: "bytes_received", value: func(r profile.Row) cell { return received(r.Totals) }},
 	}, spreadColumns(p), []rowColumn{
-		{key: "empty_polls", value: func(r profile.Row) cell { return count(r.EmptyPolls) }},
+		{key: "empty_polls", value: func(r profile.Row) cell {
+			if !p.KnowsEmptyPolls(r) {
+				return unknown
+			}
+			return count(r.EmptyPolls)
+		}},
 		{key: "sync_wait_ns", value: func(r profile.Row) cell {
 			if !p.Synced() {
 				return unknown

@@ -62,6 +62,7 @@ const (
 	SameClock     ClockMethod = iota // it is the first rank's
 	MeasuredTwice                    // at the start and the end, so drift is corrected
 	MeasuredOnce                     // at the start, so Drift is unknown
+	Unmeasured                       // another tool gave no measurement, and may have had none to correct; Drift and Error are unknown
 	TimeOfDay                        // the hosts' times of day were trusted, so Drift and Error are unknown
 )
 

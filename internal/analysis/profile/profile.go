@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/match"
+	"github.com/rankscope/rankscope/internal/mpi"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -51,6 +52,12 @@ func (p *Profile) FromEvents() bool { return p.Range != nil || p.EventsOnly }
 // Has reports whether any region of a paradigm was entered.
 func (p *Profile) Has(paradigm trace.Paradigm) bool {
 	return slices.ContainsFunc(p.Functions, func(r Row) bool { return p.Regions[r.Region].Paradigm == paradigm })
+}
+
+// KnowsEmptyPolls is false for a test or probe in another tool's trace, where one that finds nothing is a call like any other.
+func (p *Profile) KnowsEmptyPolls(r Row) bool {
+	function, _ := mpi.Lookup(p.Regions[r.Region].Name)
+	return !p.EventsOnly || r.EmptyPolls > 0 || !function.Polls()
 }
 
 // WithoutMPI reports whether the run is of a program that made no MPI call.

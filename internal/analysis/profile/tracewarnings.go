@@ -67,7 +67,7 @@ func (w *TraceWarnings) addStop(rank trace.Rank, e *trace.Extent) {
 
 func (c *Clocks) add(rank trace.Rank, clock trace.Clock) {
 	switch clock.Method {
-	case trace.TimeOfDay:
+	case trace.TimeOfDay, trace.Unmeasured:
 		c.Unmeasured = append(c.Unmeasured, rank)
 	case trace.MeasuredOnce:
 		c.Once = append(c.Once, rank)
@@ -106,8 +106,7 @@ func (w *TraceWarnings) Lines() []string {
 func (w *TraceWarnings) ClockLines() []string {
 	var lines []string
 	if ranks := w.Clocks.Unmeasured; len(ranks) > 0 {
-		lines = append(lines, units.Numbered("rank", ranks)+": the clock was not measured against the first rank's, "+
-			"so times in the trace agree between hosts only as well as their times of day do")
+		lines = append(lines, units.Numbered("rank", ranks)+": the clock was not measured against the first rank's, so times may not agree between hosts")
 	}
 	if ranks := w.Clocks.Once; len(ranks) > 0 {
 		lines = append(lines, units.Numbered("rank", ranks)+": the clock was measured against the first rank's only at the start, "+

@@ -2,6 +2,7 @@ package totals
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -39,8 +40,12 @@ type counter struct {
 }
 
 type regionState struct {
-	open   int
 	booked time.Duration
+	open   int32
+	// The thread's latest entry was from this site, if it has made one. That spares most entries a lookup.
+	site           trace.SiteID
+	place          int32
+	entered, isMPI bool
 }
 
 // frame is a region that is open.
@@ -150,20 +155,26 @@ func (c *counter) enter(e *trace.Event) {
 	}
 	c.release()
 	state := c.state(e.Region)
+	if !state.entered || state.site != e.Site {
+		state.site, state.place, state.entered = e.Site, c.placeOf(e), true
+		state.isMPI = c.Regions[e.Region].Paradigm == trace.MPI
+		c.calls(state.place)
+	}
 	state.open++
 	path := c.pathTo(e.Region)
-	c.stack = append(c.stack, frame{})
-	f := &c.stack[len(c.stack)-1] // filled in place: copying fields that were just stored one by one stalls the processor
-	f.entered, f.booked, f.place, f.path, f.region, f.site = e.Time, state.booked, c.placeOf(e), path, e.Region, e.Site
-	if c.Regions[e.Region].Paradigm == trace.MPI {
-		f.isMPI = true
+	depth := len(c.stack)
+	c.stack = slices.Grow(c.stack, 1)[:depth+1]
+	f := &c.stack[depth] // filled in place: copying fields that were just stored one by one stalls the processor
+	f.entered, f.booked, f.inner, f.wait = e.Time, state.booked, 0, 0
+	f.place, f.path, f.region, f.site, f.isMPI = state.place, path, e.Region, e.Site, state.isMPI
+	if state.isMPI {
 		c.inMPI++
 		if e.Time < c.within.Until {
 			c.awaited++
 		}
 	}
 	if c.within.Contains(e.Time) && e.Flags&trace.Clipped == 0 {
-		c.calls(f.place).Count++
+		c.places[state.place].calls.Count++
 		c.active = true
 		if c.tree != nil {
 			c.tree.paths[path].Count++
@@ -241,7 +252,7 @@ func (c *counter) pop(at trace.Time, returned bool) {
 	self := max(0, whole-f.inner)
 	spent := max(self, whole-(state.booked-f.booked))
 	state.booked += spent
-	calls := c.calls(f.place)
+	calls := &c.places[f.place].calls
 	calls.Time += spent
 	calls.Inner += spent - self
 	if f.isMPI {
@@ -289,4 +300,19 @@ func (c *counter) countPolls(e *trace.Event) {
 		path := c.pathTo(e.Region)
 		c.tree.paths[path].add(count, spent, spent)
 	}
+}
+
+// takeCalls gives the calls of one thread, and makes room for the next.
+func (c *counter) takeCalls() []trace.Calls {
+	var all []trace.Calls
+	for _, at := range c.used {
+		p := &c.places[at]
+		if p.calls.Count != 0 || p.calls.Time != 0 || p.calls.NestedInMPI != 0 {
+			all = append(all, p.calls)
+		}
+		p.calls, p.used = trace.Calls{Region: p.calls.Region, Site: p.calls.Site}, false
+		c.state(p.calls.Region).entered = false
+	}
+	c.used = c.used[:0]
+	return all
 }

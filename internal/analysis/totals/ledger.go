@@ -67,24 +67,13 @@ func (l *ledger) placeOf(e *trace.Event) int32 {
 	return i
 }
 
+// calls gives the sums of a place, and notes that the thread being read has some.
 func (l *ledger) calls(at int32) *trace.Calls {
 	p := &l.places[at]
 	if !p.used {
 		p.used, l.used = true, append(l.used, at)
 	}
 	return &p.calls
-}
-
-// takeCalls gives the calls of one thread, and makes room for the next.
-func (l *ledger) takeCalls() []trace.Calls {
-	var all []trace.Calls
-	for _, at := range l.used {
-		p := &l.places[at]
-		all = append(all, p.calls)
-		p.calls, p.used = trace.Calls{Region: p.calls.Region, Site: p.calls.Site}, false
-	}
-	l.used = l.used[:0]
-	return all
 }
 
 func (l *ledger) transfers(at int32, direction trace.Direction, size trace.SizeClass) *trace.Transfers {
