@@ -24,7 +24,7 @@ func dumpCommand() *cobra.Command {
 			"kind, then key=value.\n" + aboutRun,
 		Example: "  rankscope dump --ranks 0-1 --from 1.5s --until 1.6s\n" +
 			"  rankscope dump | awk '$4 == \"send\"'",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    oneRun,
 		PreRunE: func(command *cobra.Command, _ []string) error { return flags.parse(command) },
 		RunE: action(func(command *cobra.Command, args []string) error {
 			run, err := openRun(args)

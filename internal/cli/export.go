@@ -16,7 +16,6 @@ import (
 	"github.com/rankscope/rankscope/internal/export/parquet"
 	"github.com/rankscope/rankscope/internal/export/perfetto"
 	"github.com/rankscope/rankscope/internal/export/pprof"
-	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -40,7 +39,7 @@ func exportCommand() *cobra.Command {
 		Long:  "Write a run in another tool's format. OUT is a folder for otf2 and parquet, and a file for the others.\n" + aboutRun,
 		Example: "  rankscope export --to perfetto -o run.pftrace --from 1.5s --until 2s\n" +
 			"  rankscope export old/dumpi.meta --to otf2 -o converted",
-		Args: cobra.MaximumNArgs(1),
+		Args: oneRun,
 		PreRunE: func(command *cobra.Command, _ []string) error {
 			switch {
 			case o.to == "":
@@ -70,13 +69,12 @@ func (o *exportOptions) export(command *cobra.Command, args []string, target exp
 		err = needTrace(run, "--to "+target.Name)
 	}
 	if err == nil {
-		err = o.checkRange(run)
+		err = cmp.Or(o.checkRange(run), o.spareRuns())
 	}
 	if err != nil {
 		return err
 	}
-	source := export.Source{Run: run, Ranks: o.ranks, Within: *cmp.Or(o.within, &trace.Whole),
-		ReadsFrom: func(path string) bool { return format.IsPart(path, run) }}
+	source := export.Source{Run: run, Ranks: o.ranks, Within: *cmp.Or(o.within, &trace.Whole)}
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	warnings, err := target.To(ctx, o.output, o.force, source)

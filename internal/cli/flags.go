@@ -36,6 +36,21 @@ func runPath(args []string) (string, error) {
 	return args[0], nil
 }
 
+// oneRun takes several arguments if they are files of one run, as from *.bin.
+func oneRun(command *cobra.Command, args []string) error {
+	if len(args) < 2 {
+		return nil
+	}
+	// Each look lists the folder, so those between the first two and the last are taken on trust.
+	first, err := format.Locate(args[0])
+	for _, arg := range []string{args[1], args[len(args)-1]} {
+		if other, otherErr := format.Locate(arg); err != nil || otherErr != nil || !first.Is(other) {
+			return fmt.Errorf("%s takes one run, and %q and %q are not the same one", command.Name(), args[0], arg)
+		}
+	}
+	return nil
+}
+
 func openRun(args []string) (trace.Run, error) {
 	path, err := runPath(args)
 	if err != nil {
@@ -138,6 +153,9 @@ func (a *analysisFlags) write(command *cobra.Command, work func(out io.Writer) e
 	if a.output == "" {
 		return work(command.OutOrStdout())
 	}
+	if err := a.spareRuns(); err != nil {
+		return err
+	}
 	out := &lateFile{path: a.output}
 	err := work(out)
 	if out.file != nil {
@@ -146,6 +164,14 @@ func (a *analysisFlags) write(command *cobra.Command, work func(out io.Writer) e
 		}
 	}
 	return err
+}
+
+// spareRuns refuses an -o that would overwrite a file of any run.
+func (a *analysisFlags) spareRuns() error {
+	if run := format.RunOf(a.output); run != "" {
+		return fmt.Errorf("%s is a part of the run %s, and is not overwritten. Give -o another name", a.output, run)
+	}
+	return nil
 }
 
 // lateFile is created by the first write.

@@ -30,7 +30,7 @@ func reportCommand() *cobra.Command {
 		Use:     "report [RUN]",
 		Short:   "Show where a run's time went",
 		Long:    "Show where a run's time went.\n" + aboutRun,
-		Args:    cobra.MaximumNArgs(1),
+		Args:    oneRun,
 		PreRunE: func(command *cobra.Command, _ []string) error { return o.check(command) },
 		RunE: action(func(command *cobra.Command, args []string) error {
 			run, err := openRun(args)

@@ -37,7 +37,7 @@ func statusCommand() *cobra.Command {
 		Short: "Show where each rank is, or was at its death, and find deadlocks",
 		Long: "Show where each rank of a running or dead job is and for whom it waits, and name a deadlock or the rank\n" +
 			"that died first.\n" + aboutRun,
-		Args: cobra.MaximumNArgs(1),
+		Args: oneRun,
 		PreRunE: func(command *cobra.Command, _ []string) error {
 			if watch && (flags.output != "" || o.format == "csv") {
 				return errors.New("--watch writes text or JSON to stdout, so it does not go with -o or --format csv")

@@ -12,8 +12,6 @@ type Source struct {
 	Run    trace.Run
 	Ranks  trace.RankSet
 	Within trace.Range
-	// ReadsFrom reports whether a path is a part of the run, which no export may replace. It may be nil.
-	ReadsFrom func(path string) bool
 }
 
 // Writer writes a source to a new file or folder at path, and gives warnings for the user. It stops soon after

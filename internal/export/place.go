@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +17,10 @@ import (
 type Target struct {
 	Name  string
 	Write Writer
-	// Folder lists the patterns of what the export's folder holds. It is nil if the export is one file.
+	// Folder lists the patterns of the files in the export's folder. It is nil if the export is one file.
 	Folder []string
+	// Made, if not nil, tells an earlier export from another tool's folder with the same names in it.
+	Made func(folder string) bool
 	// FromTotals says that it needs no trace.
 	FromTotals bool
 }
@@ -25,6 +28,9 @@ type Target struct {
 // To writes an export under a temporary name beside path, and renames it once it is whole. It replaces something
 // only if force is set, and then only a file or an earlier export of its kind, and never the run itself.
 func (t Target) To(ctx context.Context, path string, force bool, source Source) (warnings []string, err error) {
+	if strings.HasSuffix(path, "/") && t.Folder == nil {
+		return nil, fmt.Errorf("%s names a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)
+	}
 	path = filepath.Clean(path)
 	place := resolved(path)
 	if err := t.checkPlace(path, place, force, source); err != nil {
@@ -75,8 +81,8 @@ func (t Target) checkPlace(path, place string, force bool, source Source) error 
 		}
 	}
 	switch {
-	case source.ReadsFrom != nil && source.ReadsFrom(place) || holds(place, resolved(source.Run.Definitions().Path)):
-		return fmt.Errorf("%s holds the run that is being read, or is a part of it. Give -o another name", path)
+	case holds(place, resolved(source.Run.Definitions().Path)):
+		return fmt.Errorf("%s is or holds the run that is being read. Give -o another name", path)
 	case info.IsDir() && t.Folder == nil:
 		return fmt.Errorf("%s is a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)
 	case !info.IsDir() && !info.Mode().IsRegular():
@@ -84,10 +90,10 @@ func (t Target) checkPlace(path, place string, force bool, source Source) error 
 	case info.IsDir() && len(entries) == 0:
 		return nil
 	}
-	for _, entry := range entries {
-		if !t.writes(entry.Name()) {
-			return fmt.Errorf("%s exists and holds %s, which is no part of an export to %s, so even --force does not replace it. "+
-				"Give -o a new folder", path, entry.Name(), t.Name)
+	if info.IsDir() {
+		if stranger := t.stranger(place); stranger != "" {
+			return fmt.Errorf("%s exists and holds %s, which is no part of an earlier export to %s, so even --force does not replace it. "+
+				"Give -o a new folder", path, stranger, t.Name)
 		}
 	}
 	if !force {
@@ -100,13 +106,18 @@ func holds(folder, path string) bool {
 	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
 }
 
-func (t Target) writes(name string) bool {
-	for _, pattern := range t.Folder {
-		if matched, _ := filepath.Match(pattern, name); matched {
-			return true
+// stranger names a file in a folder that this kind of export did not write, or gives "".
+func (t Target) stranger(folder string) (name string) {
+	ours := t.Made == nil || t.Made(folder)
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		matches := func(pattern string) bool { matched, _ := filepath.Match(pattern, path); return matched }
+		if err != nil || !entry.IsDir() && !(ours && slices.ContainsFunc(t.Folder, matches)) {
+			name = path
+			return fs.SkipAll
 		}
-	}
-	return false
+		return nil
+	})
+	return name
 }
 
 // replace is one step where the system can do that. Otherwise the old is first moved aside, and put back on failure.

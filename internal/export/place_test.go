@@ -76,16 +76,19 @@ func TestPuttingInPlace(t *testing.T) {
 		"a file for a folder":     {target: file, out: "x", force: true, before: files{"x/a": "old"}, complaint: "is a folder"},
 		"a folder of other files": {target: folder, out: "x", force: true, before: files{"x/thesis.tex": "old"}, complaint: "thesis.tex"},
 		"the run":                 {target: folder, out: "run", force: true, before: files{"run/part-2": "old"}, complaint: "being read"},
-		"a file of the run":       {target: file, out: "own", force: true, before: files{"own": "old"}, complaint: "being read"},
-		"the working directory":   {target: folder, out: ".", force: true, before: files{"part-2": "old"}, complaint: "being read"},
-		"no such folder":          {target: file, out: "a/x", complaint: "cannot write into a: no such file"},
-		"a device":                {target: file, out: "/dev/null", complaint: "not a plain file"},
-		"a failure":               {target: failing, out: "x", force: true, before: files{"x": "old"}, complaint: "x: the disk is full"},
+		"a stranger further down": {target: folder, out: "x", force: true, before: files{"x/part-2/notes": "old"}, complaint: "part-2/notes"},
+		"another tool's folder": {target: Target{Folder: folder.Folder, Made: func(string) bool { return false }}, out: "x", force: true,
+			before: files{"x/part-2": "old"}, complaint: "no part of an earlier export"},
+		"a slash after a file":  {target: file, out: "x/", complaint: "names a folder"},
+		"the working directory": {target: folder, out: ".", force: true, before: files{"part-2": "old"}, complaint: "being read"},
+		"no such folder":        {target: file, out: "a/x", complaint: "cannot write into a: no such file"},
+		"a device":              {target: file, out: "/dev/null", complaint: "not a plain file"},
+		"a failure":             {target: failing, out: "x", force: true, before: files{"x": "old"}, complaint: "x: the disk is full"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
 			lay(t, c.before)
-			source := Source{Run: tt.New().Open(), ReadsFrom: func(path string) bool { return filepath.Base(path) == "own" }}
+			source := Source{Run: tt.New().Open()}
 			_, err := c.target.To(t.Context(), c.out, c.force, source)
 			if (err == nil) != (c.complaint == "") || err != nil && !strings.Contains(err.Error(), c.complaint) {
 				t.Errorf("error %v, want %q", err, c.complaint)

@@ -42,7 +42,18 @@ type Location struct {
 }
 
 // Open reads the run's definitions.
-func (l Location) Open() (trace.Run, error) { return l.reader.open(l.Path) }
+func (l Location) Open() (trace.Run, error) {
+	run, err := l.reader.open(l.Path)
+	if err != nil && l.reader.format != trace.Native {
+		if packed := packedPart(filepath.Dir(l.Path)); packed != "" {
+			return nil, fmt.Errorf("%w. %s is compressed: unpack the trace's files first", err, packed)
+		}
+	}
+	return run, err
+}
+
+// Is reports whether two locations are of one run.
+func (l Location) Is(other Location) bool { return realPath(l.Path) == realPath(other.Path) }
 
 // Open opens the run that a path names.
 func Open(path string) (trace.Run, error) {
@@ -57,6 +68,11 @@ func Open(path string) (trace.Run, error) {
 func Locate(path string) (Location, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
+		for _, ending := range []string{".meta", ".otf2"} { // other tools take a trace by its files' prefix
+			if info, err := os.Stat(path + ending); err == nil && info.Mode().IsRegular() {
+				return Locate(path + ending)
+			}
+		}
 		return Location{}, fmt.Errorf("there is no run at %s: no such file or folder", path)
 	} else if err != nil {
 		return Location{}, err
@@ -164,10 +180,14 @@ func several(folder string, found []Location) error {
 	return err
 }
 
-// IsPart reports whether a file or folder belongs to a run.
-func IsPart(path string, run trace.Run) bool {
-	own := realPath(run.Definitions().Path)
-	return slices.ContainsFunc(at(path), func(l Location) bool { return realPath(l.Path) == own })
+// RunOf names the run that a file is a part of, or gives "".
+func RunOf(path string) string {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if found := at(path); len(found) > 0 {
+			return found[0].Path
+		}
+	}
+	return ""
 }
 
 // Newest names the run that is meant when none is named: the newest of rankscope's own in a folder, or else the folder

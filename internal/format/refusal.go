@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const unpack = "Unpack it first, with `%s`, and name the folder that it makes"
@@ -42,14 +45,22 @@ func whyNone(path string, isFolder bool) error {
 		if err := recognise(path); err != nil {
 			return err
 		}
+		if _, err := os.ReadDir(filepath.Dir(path)); err != nil {
+			return fmt.Errorf("the files beside %s cannot be listed: %w", path, err)
+		}
 		return fmt.Errorf("%s is not a run folder, nor a part of one or of an OTF2 or DUMPI trace; `rankscope run` makes a run folder", path)
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return err
 	}
-	none := fmt.Sprintf("%s is not a run folder, and holds no OTF2 or DUMPI trace", path)
+	none := fmt.Sprintf("%s is not a run folder, and holds no run or trace down to %d levels", path, mostLevels)
 	for _, entry := range entries {
+		if entry.IsDir() && !isHidden(entry.Name()) {
+			if err := unix.Access(filepath.Join(path, entry.Name()), unix.R_OK|unix.X_OK); err != nil {
+				return fmt.Errorf("%s, but %s cannot be read: %w", none, entry.Name(), err)
+			}
+		}
 		switch filepath.Ext(entry.Name()) {
 		case ".otf", ".otf2", ".sion", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar":
 			if entry.Type().IsRegular() {
@@ -86,4 +97,22 @@ func recognise(path string) error {
 		}
 	}
 	return nil
+}
+
+var packedName = regexp.MustCompile(`\.(bin|evt|def)\.(gz|bz2|xz|zst)$`)
+
+// packedPart finds a trace's file that has been compressed on its own, in a folder or just below it.
+func packedPart(folder string) string {
+	var found string
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case packedName.MatchString(path):
+			found = filepath.Join(folder, path)
+			return fs.SkipAll
+		case err != nil || entry.IsDir() && strings.Contains(path, "/"):
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return found
 }

@@ -1,10 +1,15 @@
 package report
 
 import (
+	"bytes"
+	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Printable spells out whatever in a user's text could act on a terminal, such as an escape sequence.
@@ -18,6 +23,30 @@ func Printable(s string) string {
 		}
 	}
 	return out.String()
+}
+
+// printableJSON escapes what an encoder leaves raw but could act on a terminal, such as U+009B. Each write is whole JSON.
+type printableJSON struct{ io.Writer }
+
+func (w printableJSON) Write(document []byte) (int, error) {
+	for rest := document; len(rest) > 0; {
+		plain := bytes.IndexFunc(rest, func(r rune) bool { return r > '~' && !unicode.IsGraphic(r) })
+		if plain < 0 {
+			plain = len(rest)
+		}
+		piece := rest[:plain:plain]
+		if rest = rest[plain:]; len(rest) > 0 {
+			r, size := utf8.DecodeRune(rest)
+			for _, unit := range utf16.AppendRune(nil, r) {
+				piece = fmt.Appendf(piece, `\u%04x`, unit)
+			}
+			rest = rest[size:]
+		}
+		if _, err := w.Writer.Write(piece); err != nil {
+			return 0, err
+		}
+	}
+	return len(document), nil
 }
 
 // inert keeps a spreadsheet from taking a user's text for a formula.

@@ -151,7 +151,7 @@ func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 	if e := p.Efficiency; e != nil {
 		d.Efficiency = &efficiencyJSON{e.Parallel, e.LoadBalance, e.Communication}
 	}
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(printableJSON{w})
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(d)

@@ -113,3 +113,15 @@ func TestJSONHasNullForUnknownAndListsForNone(t *testing.T) {
 	}
 	expectLines(t, text, `"file": null, | "line": null`, `"sync_wait_ns": null`, `"cpu_time_ns": null`)
 }
+
+func TestJSONEscapesWhatCouldActOnATerminal(t *testing.T) {
+	const name = "é\u009b2J\u202e\x7f\U000e0001\x1b"
+	run := ring(1)
+	run.Regions[tt.Send].Name = name
+	text := render(t, run, "json", "")
+	var document struct{ Functions []struct{ Name string } }
+	if err := json.Unmarshal([]byte(text), &document); err != nil || document.Functions[0].Name != name {
+		t.Errorf("%v, %q", err, document)
+	}
+	expectLines(t, text, `"é\u009b2J\u202e\u007f\udb40\udc01\u001b"`)
+}

@@ -73,7 +73,7 @@ func StatusJSON(w io.Writer, s *status.Status) error {
 	}
 	out := bufio.NewWriter(w)
 	var piece bytes.Buffer
-	encoder := json.NewEncoder(&piece)
+	encoder := json.NewEncoder(printableJSON{&piece})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(d); err != nil {

@@ -34,13 +34,7 @@ func Text(w io.Writer, p *profile.Profile, found []findings.Finding, o Options) 
 		s.matching()
 		s.top()
 		s.findings(found)
-		next := "site"
-		if p.Has(trace.User) {
-			next = "tree"
-		} else if !hasSites(p) {
-			next = "rank"
-		}
-		fmt.Fprintf(s, "\nMore, by %s: %s --by %s\n", strings.Join(Views, ", "), Command(p), next)
+		s.more()
 	} else {
 		s.view(o)
 		if p.Matching != nil {
@@ -49,6 +43,21 @@ func Text(w io.Writer, p *profile.Profile, found []findings.Finding, o Options) 
 		}
 	}
 	return s.Flush()
+}
+
+// more ends the first screen with the view that is likeliest to help.
+func (s screen) more() {
+	next := "site"
+	if s.p.Has(trace.User) {
+		next = "tree"
+	} else if !hasSites(s.p) {
+		next = "rank"
+	}
+	label, command := "More, by "+strings.Join(Views, ", ")+":", Command(s.p)+" --by "+next
+	if width(label)+1+width(command) > screenWidth {
+		label += "\n "
+	}
+	fmt.Fprintf(s, "\n%s %s\n", label, command)
 }
 
 // Command writes the command that shows the first screen of a profile's run and range.
@@ -101,7 +110,6 @@ func (s screen) overview() {
 		s.fact("Program", ShellWords(program...))
 	}
 	s.fact("Ranks", s.ranks())
-	s.threads()
 	if library := p.Ranks[0].Library; library != "" {
 		s.fact("MPI", Printable(library))
 	}
@@ -179,7 +187,7 @@ func (s screen) threads() {
 		threads, busy = threads+rank.Threads, busy+rank.ThreadTime
 	}
 	if s.p.Has(trace.User) && threads > len(s.p.Ranks) && profile.Share(s.p.RankTime, busy) < 0.99 && busy > 0 {
-		s.fact("Threads", fmt.Sprintf("shares below are of %s on all threads and devices; Mean and Max add up a rank's", units.Duration(busy)))
+		fmt.Fprintf(s, "Shares are of the %s of all threads and devices. A rank's time is the sum of its threads'.\n", units.Duration(busy))
 	}
 }
 
@@ -218,7 +226,10 @@ func (s screen) top() {
 	}
 	// Where regions nest, the outermost would fill the screen and say nothing.
 	bySelf := slices.SortedStableFunc(slices.Values(s.p.Functions), func(a, b profile.Row) int { return cmp.Compare(b.Self, a.Self) })
-	functionTable(s.p, bySelf).writeText(s, s.style, functions)
+	if omitted := functionTable(s.p, bySelf).writeText(s, s.style, functions); omitted > 0 {
+		fmt.Fprintf(s, "… and %s more; --by function shows them.\n", units.Count(int64(omitted)))
+	}
+	s.threads()
 	s.estimates()
 	s.waits("function", collectives)
 	if hasSites(s.p) {
@@ -292,6 +303,7 @@ func (s screen) view(o Options) {
 	case o.By == "tree" && o.Top > 0 && len(p.Tree) > o.Top:
 		treeTable(p, profile.Heaviest(p.Tree, o.Top)).writeText(s, s.style, 0)
 		fmt.Fprintf(s, "… and %s more, with less time; --top 0 shows all.\n", units.Count(int64(len(p.Tree)-o.Top)))
+		s.threads()
 		return
 	case o.By == "pair" && len(p.Messages) == 0:
 		fmt.Fprintln(s, "No point-to-point messages were sent.")
@@ -308,8 +320,11 @@ func (s screen) view(o Options) {
 	if omitted := t.writeText(s, s.style, o.Top); omitted > 0 {
 		fmt.Fprintf(s, "… and %s %s; --top 0 shows all.\n", units.Count(int64(omitted)), rest)
 	}
-	if o.By == "function" || o.By == "site" {
+	if o.By == "function" || o.By == "site" || o.By == "tree" {
+		s.threads()
 		s.estimates()
+	}
+	if o.By == "function" || o.By == "site" {
 		s.waits(o.By, o.Top)
 	}
 	if o.By == "rank" {

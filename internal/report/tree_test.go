@@ -88,3 +88,17 @@ func TestUnknownTimesAndBytesAreNotZero(t *testing.T) {
 func TestAnotherToolDoesNotTellEmptyPolls(t *testing.T) {
 	expectLines(t, render(t, foreign(time.Second, around(tt.Test, 0, 1)), "json", ""), `"empty_polls": null`)
 }
+
+func TestTransfersThatAToolLeavesOutAreUnknown(t *testing.T) {
+	run := foreign(time.Second, around(tt.Send, 0, 1))
+	run.Regions[tt.Send].Unrecorded[trace.Sent] = true
+	expectLines(t, render(t, run, "json", ""), `"bytes_sent": null, | "bytes_received": 0`)
+}
+
+func TestSharesAreOfAllThreads(t *testing.T) {
+	run := foreign(10*time.Second, around(mainRegion, 0, 10))
+	run.Add(0, 1, around(solveRegion, 2, 8)...)
+	for _, by := range []string{"", "function", "tree"} {
+		expectLines(t, render(t, run, "text", by), "main 62.5%", "solve 37.5%", "Shares are of the 16.0 s of all threads")
+	}
+}

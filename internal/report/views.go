@@ -225,6 +225,7 @@ func rankTable(p *profile.Profile, ranks []profile.Rank) table {
 			return value(r.Usage)
 		}
 	}
+	withoutMPI := p.WithoutMPI()
 	return tableOf[profile.Rank]{rows: ranks, columns: []column[profile.Rank]{
 		{title: "Rank", key: "rank", value: func(r profile.Rank) cell { return number(r.Rank) }},
 		{title: "Host", key: "host", left: true, value: func(r profile.Rank) cell { return words(r.Host) }},
@@ -233,7 +234,12 @@ func rankTable(p *profile.Profile, ranks []profile.Rank) table {
 		{title: "Time", key: "duration_ns", value: func(r profile.Rank) cell { return timed(p, duration(r.Span)) }},
 		{title: "Work", key: "work_ns", value: func(r profile.Rank) cell { return timed(p, duration(r.Work())) }},
 		{key: "mpi_time_ns", value: func(r profile.Rank) cell { return timed(p, duration(r.InMPI+r.Lifecycle)) }},
-		{title: "In MPI", value: func(r profile.Rank) cell { return timed(p, share(r.MPIShare())) }},
+		{title: "In MPI", value: func(r profile.Rank) cell {
+			if withoutMPI {
+				return unknown
+			}
+			return timed(p, share(r.MPIShare()))
+		}},
 		{title: "Calls", key: "calls", value: func(r profile.Rank) cell { return count(r.Calls) }},
 		{title: "Sent", key: "bytes_sent", value: func(r profile.Rank) cell { return sent(r.Totals) }},
 		{title: "Received", key: "bytes_received", value: func(r profile.Rank) cell { return received(r.Totals) }},

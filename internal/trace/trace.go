@@ -129,6 +129,8 @@ const (
 type Region struct {
 	Name     string
 	Paradigm Paradigm
+	// Unrecorded says, by Direction, that its calls move payload for which the source may have no event.
+	Unrecorded [2]bool
 }
 
 // Site is a place from which a region is entered, and perhaps its callers: innermost first, never empty.

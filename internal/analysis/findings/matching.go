@@ -39,6 +39,10 @@ func circumstance(p *profile.Profile, cause match.Cause) string {
 	switch cause {
 	case match.PeerUnfinished: // which may as well be the effect
 		return "where the other rank had not finished"
+	case match.Wildcard:
+		if p.EventsOnly { // where no receive's source is known until it ends
+			return "because the trace does not show what some receives got"
+		}
 	case match.NotRecorded:
 		if gaps := traceGaps(p); len(gaps) > 0 {
 			return "because " + strings.Join(gaps, " or ")
@@ -105,7 +109,11 @@ func mismatch(p *profile.Profile, m *match.Mismatch) string {
 		}
 		sides = append(sides, text)
 	}
-	return fmt.Sprintf("The first, at %s%s: %s.", units.Duration(m.Time.Sub(0)), onCommunicator(p, m.Object), strings.Join(sides, "; "))
+	where := onCommunicator(p, m.Object)
+	if !p.Untimed {
+		where = ", at " + units.Duration(m.Time.Sub(0)) + where
+	}
+	return fmt.Sprintf("The first%s: %s.", where, strings.Join(sides, "; "))
 }
 
 func sendsAndReceives(sends, receives int64) string {
@@ -125,15 +133,19 @@ func example(p *profile.Profile, e match.Example) string {
 	if !special {
 		peer = fmt.Sprint("rank ", e.Peer)
 	}
-	tag := fmt.Sprint("tag ", e.Tag)
-	if e.Tag == trace.AnyTag {
-		tag = "any tag"
+	text := fmt.Sprintf("rank %d %s %s", e.Rank, verb, peer)
+	if e.Tag != trace.AnyTag {
+		text += fmt.Sprint(" with tag ", e.Tag)
+	} else if e.Peer != trace.NoRank {
+		text += " with any tag"
 	}
-	text := fmt.Sprintf("At %s, rank %d %s %s with %s", units.Duration(e.Time.Sub(0)), e.Rank, verb, peer, tag) + onCommunicator(p, e.Object)
+	if text += onCommunicator(p, e.Object); !p.Untimed {
+		text = "at " + units.Duration(e.Time.Sub(0)) + ", " + text
+	}
 	if e.Region != trace.NoRegion {
 		text += " in " + describe(p, profile.Key{Region: e.Region, Site: e.Site})
 	}
-	return text + "."
+	return capital(text) + "."
 }
 
 func unmatchedCollectives(p *profile.Profile) []Finding {

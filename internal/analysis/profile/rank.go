@@ -104,9 +104,23 @@ func readRank(d *trace.Definitions, read func(trace.Rank) (*totals.Reading, erro
 			r.Small.Bytes += t.Bytes
 		}
 	}
+	r.noteUnrecorded(d)
 	r.Small.Count, r.Small.Top = sumAndTop(d, small)
 	r.Polling.Count, r.Polling.Top = sumAndTop(d, polls)
 	return r
+}
+
+// noteUnrecorded takes calls for transfers of unknown size, where the source is known to leave those out and has none.
+func (r *reading) noteUnrecorded(d *trace.Definitions) {
+	for key, sum := range r.sites {
+		unrecorded := d.Regions[key.Region].Unrecorded
+		if unrecorded[trace.Sent] && sum.Sent+sum.UnsizedSent == 0 {
+			r.count(key, Totals{UnsizedSent: sum.Calls})
+		}
+		if unrecorded[trace.Received] && sum.Received+sum.UnsizedReceived == 0 {
+			r.count(key, Totals{UnsizedReceived: sum.Calls})
+		}
+	}
 }
 
 func isMessaging(class mpi.Class) bool {

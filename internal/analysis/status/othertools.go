@@ -19,6 +19,5 @@ func (d *diagnosis) explainOtherTool() {
 	s.Verdict, s.Headline = Unknown, fmt.Sprintf("The trace lacks the end of %s.", ranks(short))
 	s.Findings = []findings.Finding{{Kind: "unfinished_ranks", Rank: &short[0], Text: fmt.Sprintf(
 		"The job was killed, or its files were not copied whole. %s does not keep where a rank stopped or for whom it waited: "+
-			"`rankscope dump --ranks %d` ends with the last calls that were written. `rankscope run` keeps both, traced or not.",
-		s.Format, short[0])}}
+			"`rankscope dump` shows the calls that were written. `rankscope run` keeps both, traced or not.", s.Format)}}
 }

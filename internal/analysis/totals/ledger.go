@@ -111,11 +111,11 @@ func (l *ledger) traffic() ([]trace.Transfers, []trace.Messages) {
 }
 
 // unsized lists the transfers of unknown size. With unended, those include the receives that were posted and not seen to
-// end, as when a tracer misses completions. In a part of a run, that shows only where none of a place's receives ends.
-func (l *ledger) unsized(unended, wholeRun bool) []trace.UnsizedTransfers {
+// end, as when a tracer misses completions.
+func (l *ledger) unsized(unended bool) []trace.UnsizedTransfers {
 	var all []trace.UnsizedTransfers
 	for _, p := range l.places {
-		if unended && (wholeRun || p.ended == 0) {
+		if unended {
 			p.unsized[trace.Received] += max(0, p.posted-p.ended)
 		}
 		for direction, count := range p.unsized {

@@ -66,7 +66,7 @@ func (r Run) Read(rank trace.Rank) (*Reading, error) {
 		p.Threads = append(p.Threads, thread)
 	}
 	p.Transfers, p.Messages = c.traffic()
-	p.Unsized = c.unsized(c.EventsOnly && p.State == trace.Finished, r.Range == trace.Whole)
+	p.Unsized = c.unsized(c.EventsOnly && p.State == trace.Finished && r.Range.From <= whole.Begin && r.Range.Until > whole.End)
 	p.Paused = c.pausedTime(streams)
 
 	reading := &Reading{Process: p, Whole: whole, SharedPolls: c.sharedPolls, StreamDamage: streams.Damage(),

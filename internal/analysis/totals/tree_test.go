@@ -70,6 +70,9 @@ func TestWhatOtherToolsLeaveUnknown(t *testing.T) {
 		{Region: tt.Recv, Direction: trace.Received, Count: 2}}; !slices.Equal(r.Unsized, want) {
 		t.Errorf("unsized %+v", r.Unsized)
 	}
+	if early := read(t, run.Open(), 2, 5); len(early.Unsized) > 0 {
+		t.Errorf("receives that may end after the range are unsized: %+v", early.Unsized)
+	}
 	if r.Gaps.StrayMessages != 1 || r.Gaps.Unbalanced != 3 {
 		t.Errorf("gaps %+v", r.Gaps)
 	}

@@ -133,7 +133,7 @@ func comesBack(t testing.TB, folder string, source export.Source) {
 	d, got := run.Definitions(), back.Definitions()
 	chosen := must(source.Chosen())
 	describe := func(d *trace.Definitions) string {
-		return fmt.Sprintf("%q\n%#v\n%#v\n%q\n%v %v %+v %+v %d %d %t", d.Regions, append([]trace.Site{}, d.Sites...),
+		return fmt.Sprintf("%#v\n%#v\n%#v\n%q\n%v %v %+v %+v %d %d %t", d.Regions, append([]trace.Site{}, d.Sites...),
 			append([]trace.MetricDefinition{}, d.Metrics...), d.Command, d.Origin.UTC(), d.Started.UTC(), d.Ending, d.Stop, d.ClockOrigin, d.Ranks, d.Untimed)
 	}
 	if sameLines(t, "the run", describe(got), describe(d)); !slices.Equal(got.Recorded, chosen) {

@@ -21,7 +21,8 @@ import (
 )
 
 // Target is this kind of export.
-var Target = export.Target{Name: "otf2", Write: write, Folder: []string{"traces.otf2", "traces.def", "traces"}}
+var Target = export.Target{Name: "otf2", Write: write, Made: made,
+	Folder: []string{"traces.otf2", "traces.def", "traces/*.evt", "traces/*.def"}}
 
 // mostWorkers keeps the open files, of up to mostInterleaved threads each, under the usual limit of 1,024.
 const mostWorkers = 16

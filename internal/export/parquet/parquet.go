@@ -15,7 +15,7 @@ import (
 
 // Target is this kind of export.
 var Target = export.Target{Name: "parquet", Write: write,
-	Folder: []string{"calls", "messages", "collectives", "one_sided", "io", "metrics", "ranks", "threads", "sites", "callers"}}
+	Folder: []string{"*/all.parquet", "*/ranks-*.parquet"}}
 
 // writer first reads each rank for the tables that need no other, and then matches.
 type writer struct {
