@@ -3,6 +3,7 @@ package dumpi
 import (
 	"cmp"
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -42,7 +43,7 @@ func (f *rankFile) needsLookingAhead() bool {
 }
 
 // lookAhead takes the events of all threads, as they are without the inbox.
-func (in *inbox) lookAhead(batches func(func([]trace.Event) bool), memory int) {
+func (in *inbox) lookAhead(batches iter.Seq[[]trace.Event], memory int) {
 	for batch := range batches {
 		for i := range batch {
 			e := &batch[i]
@@ -81,6 +82,14 @@ type arrivals struct {
 	cursors cached[cursor]
 	ahead   []outcome
 	inDoubt bool // a receive of unknown outcome has been posted
+}
+
+// follow gives nil for a rank that has no inbox.
+func (in *inbox) follow() *arrivals {
+	if in == nil {
+		return nil
+	}
+	return &arrivals{inbox: in, ahead: in.outcomes}
 }
 
 // cursor is a place in a channel.

@@ -174,6 +174,15 @@ func (h host) align(r *reference) (said trace.Clock, pivot int64, atStart bool) 
 	return trace.Clock{Method: trace.MeasuredOnce, Offset: time.Duration(offset), Error: early.error(offset)}, 0, false
 }
 
+// mayShareClock tells apart hosts that have one name, as containers may, by their first meeting or their start.
+func (f *rankFile) mayShareClock(other *rankFile) bool {
+	const longestStart = 600e9
+	if both, _ := (host{f, other}).meeting(0); both.from > both.until {
+		return false
+	}
+	return !f.hasInit || !other.hasInit || max(f.initialised-other.initialised, other.initialised-f.initialised) < longestStart
+}
+
 func hostsOf(ranks []*rankFile) (hosts []host) {
 	byName := map[string]int{}
 	for _, f := range ranks {
@@ -181,8 +190,11 @@ func hostsOf(ranks []*rankFile) (hosts []host) {
 			continue
 		}
 		i, seen := byName[f.host]
-		if !seen || f.host == "" {
-			i, byName[f.host], hosts = len(hosts), len(hosts), append(hosts, nil)
+		if !seen {
+			byName[f.host] = len(hosts)
+		}
+		if !seen || f.host == "" || !f.mayShareClock(hosts[i][0]) {
+			i, hosts = len(hosts), append(hosts, nil)
 		}
 		hosts[i] = append(hosts[i], f)
 	}

@@ -181,17 +181,6 @@ func TestARecordLargerThanTheBuffer(t *testing.T) {
 	}
 }
 
-func TestTooManyThreads(t *testing.T) {
-	p := must(opened(written(t, 1, func(w *Writer) {
-		for w.Thread = 1; w.Thread < 2000; w.Thread++ {
-			w.Call(Barrier, World)
-		}
-	})).Process(0))
-	if wantWarning(t, p.Damage, "more than 1024 threads, which is the limit"); len(p.Threads) != 1024 || !p.Trace.Cut {
-		t.Errorf("%d threads", len(p.Threads))
-	}
-}
-
 func TestNamesStayText(t *testing.T) {
 	const hostile = "=cmd|\x1b[2J\n\xff"
 	path := must(Write(t.TempDir(), 1, func(w *Writer) {

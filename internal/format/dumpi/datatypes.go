@@ -13,7 +13,14 @@ var predefinedSizes = [...]int64{unsized, unsized, 1, 1, 1, 1, 4, 2, 2, 4, 4, 8,
 type datatypes struct {
 	sizes []int64
 	// extra counts the references that MPI_Type_get_contents has added. Freeing one of those ends no datatype.
-	extra map[uint16]int
+	extra  map[uint16]int
+	births handles[birth]
+}
+
+// birth is the return of a constructor. Another thread's MPI_Type_free that began before it was of an earlier datatype.
+type birth struct {
+	at     int64
+	thread uint16
 }
 
 func newDatatypes(table []int32) datatypes {
@@ -82,7 +89,7 @@ func (t *datatypes) apply(r *record) {
 	case "MPI_Type_free":
 		if id := r.handle("datatype"); t.extra[id] > 0 {
 			t.extra[id]--
-		} else {
+		} else if born := t.births.get(id); born.thread == r.thread || born.at <= r.start {
 			t.define(id, unsized)
 		}
 	case "MPI_Type_get_contents":
@@ -99,6 +106,7 @@ func (t *datatypes) apply(r *record) {
 	default:
 		id := r.handle("newtype")
 		t.define(id, t.constructed(r))
+		t.births.set(id, birth{r.stop, r.thread})
 		delete(t.extra, id)
 	}
 }

@@ -25,8 +25,9 @@ type decoder struct {
 	length uint8
 	yield  func([]trace.Event) bool // nil once it has had enough
 
-	wanted, current int // threads
-	// While the records are another thread's, `kept` and `keptLeft` have the batch's length and the time to go back to.
+	wanted  int // a lane
+	current int // a thread
+	// While the records are another lane's, `kept` and `keptLeft` have the batch's length and the time to go back to.
 	isForeign bool
 	kept      uint8
 	keptLeft  trace.Time
@@ -40,6 +41,7 @@ type decoder struct {
 	objects   [files + 1]handles[*use]
 	types     datatypes
 	groups    groups
+	groupWork int // done so far
 	requests  requests
 	arrivals  *arrivals // nil if the rank has no need of them
 	functions cached[place]
@@ -62,9 +64,9 @@ func newDecoder(source io.ReaderAt, f *rankFile, regions *[kindCount]trace.Regio
 	return d
 }
 
-// run gives the events of a thread, or of all in the file's order. It reports whether all were taken.
-func (d *decoder) run(thread int, yield func([]trace.Event) bool) bool {
-	d.yield, d.left, d.wanted, d.current = yield, d.file.process.Begin, thread, -1
+// run gives the events of a lane, or of all in the file's order. It reports whether all were taken.
+func (d *decoder) run(lane int, yield func([]trace.Event) bool) bool {
+	d.yield, d.left, d.wanted, d.current = yield, d.file.process.Begin, lane, -1
 	for d.next() {
 		r := &d.record
 		if r.at >= d.nextBirth || r.mask&(hasWall|hasCounters) != hasWall || int(r.thread) != d.current ||
@@ -83,18 +85,17 @@ func (d *decoder) run(thread int, yield func([]trace.Event) bool) bool {
 			}
 		}
 	}
-	d.changeThread(thread)
+	d.changeLane(lane)
 	d.flush()
 	return d.yield != nil
 }
 
-// changeThread drops what the last records added, if they were not of the thread that is wanted.
-func (d *decoder) changeThread(number int) {
+// changeLane drops what the last records added, if they were not of the lane that is wanted.
+func (d *decoder) changeLane(lane int) {
 	if d.isForeign {
 		d.length, d.left = d.kept, d.keptLeft
 	}
-	d.current, d.isForeign, d.kept, d.keptLeft = number, number != d.wanted && d.wanted != allThreads, d.length, d.left
-	d.enclose(d.stacks.get(uint16(number)))
+	d.isForeign, d.kept, d.keptLeft = lane != d.wanted && d.wanted != allThreads, d.length, d.left
 }
 
 // makeRoom comes before each step of a call that may have any number of events.
@@ -137,7 +138,9 @@ func sized(e *trace.Event, bytes int64) int64 {
 // unusual decodes what run leaves out for the sake of speed.
 func (d *decoder) unusual(r *record) {
 	if int(r.thread) != d.current {
-		d.changeThread(int(r.thread))
+		d.current = int(r.thread)
+		d.changeLane(int(d.file.laneOf.get(r.thread)))
+		d.enclose(d.stacks.get(r.thread))
 	}
 	if d.entered = d.left; r.mask&hasWall != 0 {
 		d.entered = max(d.left, d.clock.time(r.start))

@@ -1,6 +1,10 @@
 package dumpi
 
-import "github.com/rankscope/rankscope/internal/trace"
+import (
+	"iter"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
 
 // endRequests decodes a wait or a test.
 func (d *decoder) endRequests(r *record) {
@@ -22,6 +26,9 @@ func (d *decoder) endRequest(number int32, outcome status) {
 	s := d.requests.find(number)
 	if s.isEmpty() || number < firstRequest {
 		return
+	}
+	if len(s.later) > 0 {
+		d.preferOwn(s)
 	}
 	switch p := &s.oldest; {
 	case p.cancelling || d.file.hidden[cancels]:
@@ -72,7 +79,7 @@ func (d *decoder) end(p *pending, s status) {
 		}
 	case p.kind == trace.Post && p.peer == trace.AnyRank && s.isBlank() && (p.tag > 0 || d.arrivals.gotNothing(p.on, 0)):
 		d.ending(p, trace.Cancel, d.left)
-	case p.kind == trace.Post && p.peer == trace.AnyRank && s.isBlank() && d.wanted == allThreads:
+	case p.kind == trace.Post && p.peer == trace.AnyRank && s.isBlank() && d.arrivals == nil && d.file.mail.inbox != nil:
 		d.ending(p, trace.Abandon, d.left) // looking ahead must not take it for a sure receive
 	case p.kind == trace.Post:
 		source, tag, isReal := p.on.resolve(p.peer, p.tag, s)
@@ -88,4 +95,33 @@ func (d *decoder) end(p *pending, s status) {
 			e.Op, e.Received = trace.Read, sized(e, bytesRead(s, p.bytes))
 		}
 	}
+}
+
+// mayLoseReceives reports whether a receive may have ended with no word of what it got.
+func (f *rankFile) mayLoseReceives() bool {
+	return f.mail.posts && (f.mail.frees || f.mail.cancels || f.mail.endingsHidden)
+}
+
+// countLostReceives takes the events of all threads. A receive that never ends is lost if its wait may have no record.
+func (f *rankFile) countLostReceives(batches iter.Seq[[]trace.Event]) (lost int64) {
+	posted := map[trace.RequestID]bool{}
+	for batch := range batches {
+		for i := range batch {
+			switch e := &batch[i]; e.Kind {
+			case trace.Post:
+				posted[e.Request] = true
+			case trace.Abandon:
+				if posted[e.Request] {
+					lost++
+				}
+				fallthrough
+			case trace.Receive, trace.Cancel:
+				delete(posted, e.Request)
+			}
+		}
+	}
+	if f.mail.endingsHidden {
+		lost += int64(len(posted))
+	}
+	return lost
 }

@@ -14,13 +14,14 @@ import (
 
 // mail is what the survey finds out about a rank's messages.
 type mail struct {
-	posts         bool // it has nonblocking receives
-	lacksStatuses bool
-	wildcards     bool
-	mayGetBlanks  bool // a blank status would be ambiguous
-	cancels       bool
+	posts          bool // it has nonblocking receives
+	lacksStatuses  bool
+	wildcards      bool
+	mayGetBlanks   bool // a blank status would be ambiguous
+	cancels, frees bool
+	receives       int64 // that were begun, less the messages that deliver finds for them
 	// These are set if the footer counts such calls that have no record.
-	sendsHidden, receivesHidden bool
+	sendsHidden, receivesHidden, endingsHidden bool
 
 	outbox *outbox // nil unless some rank lacks statuses
 	inbox  *inbox  // nil unless this one does
@@ -30,7 +31,7 @@ type mail struct {
 type outbox struct {
 	channels   cached[channel]
 	inOrder    []*channel
-	persistent map[int32]sending // by request
+	persistent map[int32]sending // by request; a receive has no object
 	memory     int               // what is left; once it is negative, nothing is added
 }
 
@@ -51,8 +52,6 @@ type channel struct {
 }
 
 const channelMemory = 250 // with its places in the maps
-
-func newOutbox(memory int) *outbox { return &outbox{memory: memory} }
 
 func channelKey(object uint64, peer, tag int32) key {
 	return key{object, uint64(uint32(peer))<<32 | uint64(uint32(tag))}
@@ -111,16 +110,23 @@ func (m *mail) note(r *record, on *object, types *datatypes) {
 		m.cancels = true
 	case preparesReceive:
 		m.posts = true
-		m.noteReceive(r.args.envelope())
+		m.noteWildcards(r.args.envelope())
 		fallthrough
 	case preparesSend, starts, freesRequest:
-		if m.outbox != nil {
-			m.outbox.notePersistent(r, on, types)
+		if m.frees = m.frees || r.action == freesRequest; m.outbox != nil {
+			m.notePersistent(r, on, types)
 		}
 	}
 }
 
 func (m *mail) noteReceive(e envelope) {
+	if e.peer >= anySource {
+		m.receives++
+	}
+	m.noteWildcards(e)
+}
+
+func (m *mail) noteWildcards(e envelope) {
 	if e.peer == anySource || e.tag == anyTag {
 		m.wildcards, m.mayGetBlanks = true, m.mayGetBlanks || e.peer == anySource && e.tag <= 0
 	}
@@ -128,27 +134,34 @@ func (m *mail) noteReceive(e envelope) {
 
 func (m *mail) noteStatus(statuses raw) { m.lacksStatuses = m.lacksStatuses || len(statuses) <= 4 }
 
-func (o *outbox) notePersistent(r *record, on *object, types *datatypes) {
-	switch r.action {
-	case preparesSend:
+func (m *mail) notePersistent(r *record, on *object, types *datatypes) {
+	switch o := m.outbox; r.action {
+	case preparesSend, preparesReceive:
 		if o.persistent == nil {
 			o.persistent = map[int32]sending{}
+		}
+		if r.action == preparesReceive {
+			on = nil
 		}
 		e := r.args.envelope()
 		o.persistent[r.args.int(afterEnvelope)] = sending{on, e.peer, e.tag, types.bytes(e.count, e.datatype)}
 	case starts:
 		for requests := r.started(); len(requests) > 0; requests = requests[4:] {
-			s := o.persistent[requests.int(0)]
-			o.add(s.on, s.peer, s.tag, s.bytes)
+			if s, isKnown := o.persistent[requests.int(0)]; s.on != nil {
+				o.add(s.on, s.peer, s.tag, s.bytes)
+			} else if isKnown && s.peer >= anySource {
+				m.receives++
+			}
 		}
 	default:
-		delete(o.persistent, r.args.int(len(r.args)-4))
+		delete(o.persistent, r.args.int(0))
 	}
 }
 
 func (m *mail) finish(f *rankFile) {
 	m.sendsHidden = f.hides(sends, sendsLater, preparesSend, exchanges, starts)
 	m.receivesHidden = f.hides(receives, posts, preparesReceive, exchanges, starts)
+	m.endingsHidden = f.hides(endsOne, endsAll, endsAny, endsSome, freesRequest)
 	if m.outbox != nil {
 		m.outbox.channels, m.outbox.persistent = cached[channel]{}, nil
 	}
@@ -179,6 +192,10 @@ func deliver(ranks []*rankFile, byRank map[trace.Rank]*rankFile, size int) {
 				c.from = f
 				to.mail.inbox.channels[channelKey(uint64(c.on.id), int32(f.process.Rank), c.tag)] = c
 				to.mail.inbox.hasShakySender = to.mail.inbox.hasShakySender || c.isShaky()
+				// Messages are left over if calls that DUMPI does not know, such as MPI_Mrecv, took them.
+				if to.mail.receives -= c.count; to.mail.receives < 0 && to.whole && to.process.State == trace.Finished {
+					to.mail.inbox.isShaky = true
+				}
 			}
 		}
 		f.mail.outbox.inOrder = nil

@@ -150,6 +150,9 @@ func TestReceivesWithoutStatuses(t *testing.T) {
 			}
 			if w.Rank == 0 {
 				c.receiver(w)
+				for range 5 { // or else the messages that are left over would seem to have been received unseen
+					post(w, 1, 9, 9)
+				}
 			}
 		}))
 		if got := arrivalsAt0(run); got != c.want {
@@ -272,5 +275,65 @@ func TestWorkloadsGiveTheirTotals(t *testing.T) {
 				t.Errorf("%s: %s has %v, want %v; %+v", name, function, got, want, s)
 			}
 		}
+	}
+}
+
+func TestReceivesWithNoOutcomeAreCounted(t *testing.T) {
+	for name, c := range map[string]struct {
+		end  func(*Writer)
+		want int64
+	}{
+		"freed":            {func(w *Writer) { w.Call(RequestFree, 2) }, 3},
+		"with no record":   {func(w *Writer) { w.Ignore(Wait) }, 3},
+		"maybe cancelled":  {func(w *Writer) { w.Call(Cancel, 2); w.Call(Wait, 2, Ignored) }, 3},
+		"surely cancelled": {func(w *Writer) { w.Call(Cancel, 2); w.Call(Wait, 2, []Status{{Cancelled: true}}) }, 0},
+		"waited for":       {func(w *Writer) { w.Ignore(Test); w.Call(Wait, 2, Ignored) }, 0},
+	} {
+		path := written(t, 1, func(w *Writer) {
+			for range 3 {
+				w.Call(Isend, 1, Int, 0, 1, World, 3)
+				w.Call(RequestFree, 3)
+				w.Call(Irecv, 1, Int, 0, 1, World, 2)
+				c.end(w)
+			}
+		})
+		if got := must(opened(path).Process(0)).Gaps.UnsizedReceives; got != c.want {
+			t.Errorf("%s: %d, want %d", name, got, c.want)
+		} else if got > 0 {
+			wantWarning(t, reportOf(t, path).Warnings, "whose bytes are not counted: 3")
+		}
+	}
+}
+
+func TestAWaitDoesNotEndWhatAnUnrecordedTestHas(t *testing.T) {
+	wantLines(t, written(t, 1, func(w *Writer) {
+		w.Call(Irecv, 9, Int, Any, 1, World, 2)
+		w.Ignore(Test)
+		w.Call(Irecv, 9, Int, Any, 2, World, 2)
+		w.Call(Wait, 2, []Status{{Bytes: 8, Tag: 2}})
+	}), "0", "post Irecv peer=any tag=1 request=1", "abandon Irecv request=1", "post Irecv peer=any tag=2 request=2",
+		"receive Irecv peer=0 tag=2 bytes=8 request=2 flags=any_source")
+}
+
+// MPI_Mrecv leaves no record, and is not counted.
+func TestMessagesThatWereReceivedUnseen(t *testing.T) {
+	run := opened(written(t, 2, func(w *Writer) {
+		if w.Rank == 1 {
+			for _, m := range []struct{ size, tag int }{{1, 1}, {2, 1}, {3, 2}, {4, 2}, {5, 3}, {5, 3}} {
+				w.Call(Send, m.size, Byte, 0, m.tag, World)
+			}
+			return
+		}
+		w.Call(RecvInit, 9, Byte, 1, 2, World, 2)
+		w.Call(Recv, 9, Byte, 1, 1, World, Ignored)
+		for range 2 {
+			w.Call(Start, 2)
+			w.Call(Wait, 2, Ignored)
+			w.Call(Recv, 9, Byte, -2, 1, World, Ignored) // from MPI_PROC_NULL
+		}
+		w.Call(Recv, 9, Byte, 1, 3, World, Ignored)
+	}))
+	if got := arrivalsAt0(run); got != "? 3 4 5" {
+		t.Errorf("got %s", got)
 	}
 }

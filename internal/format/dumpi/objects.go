@@ -39,6 +39,7 @@ type origin struct {
 	ordinal uint32  // among the constructors called on the parent
 	made    uint32  // how many have been called on it
 	name    string
+	freedAt int64 // in the file, or 0
 
 	seenMember, seenSize, seenRemote int32 // as the program asked for them, or -1
 
@@ -108,8 +109,9 @@ func (c *census) find(in space, handle uint16, at int64) *object {
 	return c.add(in, handle, at, c.newOrigin(plain))
 }
 
-func (c *census) free(o *object) {
+func (c *census) free(o *object, at int64) {
 	if o != nil && (o.space != comms || o.handle > selfHandle) {
+		o.freedAt = at
 		c.current[o.space].set(o.handle, nil)
 	}
 }

@@ -305,3 +305,68 @@ func TestFileReadsAreBookedToTheCallThatBeganThem(t *testing.T) {
 		"complete File_iread op=read bytes=24 request=1", "complete File_read_all_begin op=read bytes=8 request=2",
 		"io File_read op=read object=in flags=unsized")
 }
+
+func TestUnseenWindowsAreToldApartByTheOrderOfFreeing(t *testing.T) {
+	run := opened(written(t, 2, func(w *Writer) {
+		for i := range 2 {
+			window := 1 + (i+w.Rank)%2
+			w.Call(Put, window, Byte, 0, 0, window, Byte, Handle(window))
+		}
+		w.Call(WinFree, Handle(1))
+		w.Call(WinFree, Handle(2))
+	}))
+	own, other := eventsOf(run, 0, trace.Access), eventsOf(run, 1, trace.Access)
+	if own[0].Object != other[1].Object || own[1].Object != other[0].Object || own[0].Object == own[1].Object {
+		t.Errorf("rank 0 has %+v, and rank 1 %+v", own, other)
+	}
+}
+
+func TestAnUnknownGroupIsNotAnEmptyOne(t *testing.T) {
+	const window, unseenComm, group, empty = Handle(1), Handle(4), Handle(3), Handle(2)
+	wantLines(t, written(t, 1, func(w *Writer) {
+		w.Call(WinCreate, 8, 1, NoInfo, World, window)
+		w.Call(CommGroup, unseenComm, group)
+		w.Call(WinPost, group, NoAssertion, window)
+		w.Call(WinPost, empty, NoAssertion, window)
+	}), "0", "collective Win_create number=0 size=1 sent=0 received=0", "create Win_create op=window parent=world member=0 size=1 bytes=8",
+		"synchronise Win_post op=post flags=guessed", "synchronise Win_post op=post")
+}
+
+func TestGroupsOfAHugeWorldTakeBoundedWork(t *testing.T) {
+	const window, all, none, epochs = Handle(1), Handle(3), Handle(4), 1000
+	path := written(t, 1, func(w *Writer) {
+		w.Call(WinCreate, 8, 1, NoInfo, World, window)
+		w.Call(CommGroup, World, all)
+		for range epochs {
+			w.Call(GroupDifference, all, all, none)
+			w.Call(WinPost, none, NoAssertion, window)
+		}
+	})
+	check(os.WriteFile(path, Meta(trace.MaxRanks), 0o666))
+	if posts := eventsOf(opened(path), 0, trace.Synchronise); posts[0].Flags != 0 || posts[epochs-1].Flags != trace.Guessed {
+		t.Errorf("the first is %+v, and the last %+v", posts[0], posts[epochs-1])
+	}
+}
+
+func TestUnrecordedChangesOfHandlesAreWarnedOf(t *testing.T) {
+	for _, c := range []struct {
+		ignored []Function
+		want    string
+	}{
+		{[]Function{TypeFree}, "sizes"},
+		{[]Function{CommFree, CommSplit}, "peers"},
+		{[]Function{CommSplit}, "peers"},
+		{[]Function{TypeSize, CommFree}, ""},
+	} {
+		warnings := opened(written(t, 2, func(w *Writer) {
+			for _, function := range c.ignored[:w.Rank*len(c.ignored)] {
+				w.Ignore(function)
+			}
+		})).Definitions().Warnings
+		if c.want != "" {
+			wantWarning(t, warnings, c.want+" may be wrong")
+		} else if slices.ContainsFunc(warnings, func(w string) bool { return strings.Contains(w, "may be wrong") }) {
+			t.Errorf("%v gives %q", c.ignored, warnings)
+		}
+	}
+}

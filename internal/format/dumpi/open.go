@@ -7,6 +7,7 @@ package dumpi
 
 import (
 	"fmt"
+	"iter"
 	"path/filepath"
 	"runtime"
 	"sync/atomic"
@@ -52,8 +53,8 @@ func open(path string, memory int) (trace.Run, error) {
 	setClocks(r.ranks, d)
 	if r.ranks[0].mail.outbox != nil {
 		deliver(r.ranks, r.byRank, d.Ranks)
-		inParallel(len(r.ranks), func(i int) { r.lookAhead(r.ranks[i], memory) })
 	}
+	inParallel(len(r.ranks), func(i int) { r.lookAhead(r.ranks[i], memory) })
 	for _, f := range r.ranks {
 		f.footer = nil
 		for _, o := range f.objects {
@@ -215,8 +216,9 @@ func (r *run) nameMetrics() {
 	}
 }
 
+// lookAhead decodes a rank's events, if that alone tells what became of its receives.
 func (r *run) lookAhead(f *rankFile, memory int) {
-	if !f.needsLookingAhead() {
+	if !f.needsLookingAhead() && !f.mayLoseReceives() {
 		return
 	}
 	source, _, err := openRegular(f.path)
@@ -225,8 +227,17 @@ func (r *run) lookAhead(f *rankFile, memory int) {
 		return
 	}
 	defer source.Close()
-	d := newDecoder(source, f, &r.regions, f.readable)
-	f.mail.inbox.lookAhead(func(yield func([]trace.Event) bool) { d.run(allThreads, yield) }, memory)
+	events := func(known *arrivals) iter.Seq[[]trace.Event] {
+		d := newDecoder(source, f, &r.regions, f.readable)
+		d.arrivals = known
+		return func(yield func([]trace.Event) bool) { d.run(allThreads, yield) }
+	}
+	if f.needsLookingAhead() {
+		f.mail.inbox.lookAhead(events(nil), memory)
+	}
+	if f.mayLoseReceives() {
+		f.process.Gaps.UnsizedReceives = f.countLostReceives(events(f.mail.inbox.follow()))
+	}
 }
 
 func (r *run) Definitions() *trace.Definitions { return &r.definitions }

@@ -1,6 +1,7 @@
 package dumpi
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -88,7 +89,8 @@ func (b *rebuilder) drain() {
 }
 
 // assumeWindows takes the nth window that a rank uses without having made it for the nth of all others, and for one on
-// the world; unless some rank was recorded to its end and has too few.
+// the world; unless some rank was recorded to its end and has too few. Ranks need not begin to use windows in one
+// order, but they have to free them so; if none has lost records, that order comes first.
 func (b *rebuilder) assumeWindows(ranks []*rankFile) {
 	unseen, common := make([][]*object, len(ranks)), mostObjects
 	for i, f := range ranks {
@@ -101,7 +103,11 @@ func (b *rebuilder) assumeWindows(ranks []*rankFile) {
 			common = min(common, len(unseen[i]))
 		}
 	}
+	isWhole := !slices.ContainsFunc(ranks, func(f *rankFile) bool { return !f.whole || f.process.State != trace.Finished })
 	for _, own := range unseen {
+		if isWhole {
+			slices.SortStableFunc(own, func(x, y *object) int { return cmp.Compare(x.freedAt, y.freedAt) })
+		}
 		for n, o := range own[:min(common, len(own))] {
 			o.flags = trace.Guessed
 			b.settle(o, &party{id: derive(unseenWindowRoot, uint64(n)), first: b.world.first})

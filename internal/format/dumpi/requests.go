@@ -4,7 +4,8 @@ import "github.com/rankscope/rankscope/internal/trace"
 
 // A request's number stands for the value of its handle, which the library uses again and again. It may even give one
 // handle to all sends that completed at once, and a thread may get a handle before the record of the wait that freed
-// it is written. So each number has a queue, and waits end its operations in the order of their posting.
+// it is written. So each number has a queue, and waits end its operations in the order of their posting,
+// those of their own thread first.
 
 // pending is an operation that has not ended.
 type pending struct {
@@ -18,6 +19,7 @@ type pending struct {
 	flags      trace.Flags
 	kind       trace.Kind // Send, Post or IO; or 0 if it has no events
 	op         trace.Op
+	thread     uint16 // that began it
 	cancelling bool
 }
 
@@ -81,6 +83,17 @@ func (s *slot) moveUp() {
 	}
 }
 
+// preferOwn brings the current thread's operation to the front, if those of other threads wait before it.
+func (d *decoder) preferOwn(s *slot) {
+	queue := s.later[s.taken:]
+	for i := range min(len(queue), len(d.file.laneEnds)-1) {
+		if own := queue[i]; own.thread == d.thread && s.oldest.thread != d.thread {
+			copy(queue[1:], queue[:i])
+			queue[0], s.oldest = s.oldest, own
+		}
+	}
+}
+
 // mayShare reports whether an operation's handle can be given to another before it has ended.
 func mayShare(kind trace.Kind, peer trace.Rank) bool {
 	return kind != trace.Post || peer == trace.AnyRank // which may be MPI_PROC_NULL
@@ -88,11 +101,12 @@ func mayShare(kind trace.Kind, peer trace.Rank) bool {
 
 // enqueue gives the place of a slot's next operation, which the caller has to fill.
 func (d *decoder) enqueue(s *slot, kind trace.Kind, peer trace.Rank) *pending {
-	// Those that cannot still be pending when their handle is given out again have ended in calls with no record.
+	// Those that cannot still be pending when their handle is given out again have ended in calls with no record. If
+	// the footer counts such calls, any may have.
 	for s.isBusy {
 		length := 1 + len(s.later) - s.taken
 		isShared := s.persistent == nil && mayShare(kind, peer) && mayShare(s.oldest.kind, s.oldest.peer)
-		if length < len(d.file.threads) || isShared && length < mostSharing {
+		if (length < len(d.file.laneEnds) || isShared && length < mostSharing) && !d.file.mail.endingsHidden {
 			s.later = append(s.later, pending{})
 			return &s.later[len(s.later)-1]
 		}
@@ -151,7 +165,7 @@ func (d *decoder) startRequests(r *record) {
 
 func (d *decoder) identify(p *pending) trace.RequestID {
 	d.requests.last++
-	p.request, p.region, p.site, p.sent = d.requests.last, d.region, d.site, unsized
+	p.request, p.region, p.site, p.sent, p.thread = d.requests.last, d.region, d.site, unsized, d.thread
 	return p.request
 }
 
@@ -173,6 +187,9 @@ func (d *decoder) post(p *pending) {
 func (d *decoder) changeRequest(r *record) {
 	number := r.args.int(0)
 	s := d.requests.find(number)
+	if !s.isEmpty() && r.action != startsOther {
+		d.preferOwn(s)
+	}
 	switch {
 	case r.action == startsOther:
 		*d.enqueue(d.requests.renew(number), 0, trace.NoRank) = pending{}

@@ -25,16 +25,12 @@ func (s *streams) Close() error            { return s.source.Close() }
 
 func (s *streams) Events(thread int, _ trace.Time) iter.Seq[[]trace.Event] {
 	return func(yield func([]trace.Event) bool) {
-		own := s.threads[thread]
-		d := newDecoder(s.source, s.rankFile, s.regions, own.end)
-		if in := s.mail.inbox; in != nil {
-			d.arrivals = &arrivals{inbox: in, ahead: in.outcomes}
-		}
-		if !d.run(int(own.number), yield) {
+		d := newDecoder(s.source, s.rankFile, s.regions, s.laneEnds[thread])
+		if d.arrivals = s.mail.inbox.follow(); !d.run(thread, yield) {
 			return
 		}
 		lostAt := max(d.left, s.process.End)
-		if d.at < own.end {
+		if d.at < d.scanner.end {
 			fault := fmt.Sprintf("%s has changed since it was opened: at byte %d %v", s.path, d.at, cmp.Or(d.err, errCut))
 			if lostAt = d.left; !slices.Contains(s.faults, fault) {
 				s.faults = append(s.faults, fault)

@@ -19,7 +19,6 @@ type rankFile struct {
 
 	readable    int64 // where its good records end
 	whole       bool  // none is missing after that
-	threads     []thread
 	objects     []*object
 	functions   []function
 	used        []uint16            // kinds of record
@@ -28,15 +27,11 @@ type rankFile struct {
 	worldSize   int32               // as the program was told, or -1
 	untimed     int64               // records with no wall time
 	first, last int64               // by its own clock; first > last with no wall times
+	lanes
 	landmarks
 	clock clock
 
 	mail *mail
-}
-
-type thread struct {
-	number uint16
-	end    int64 // of its last record
 }
 
 // function is one of the program's own, or an annotation.
@@ -66,8 +61,10 @@ type surveyor struct {
 	types    datatypes
 
 	initThread int // -1 until there is one
+	threads    []thread
 	current    *thread
-	byNumber   []int // a thread's place in `threads`, from 1
+	byNumber   handles[int] // a thread's place in `threads`, from 1
+	crowdedAt  int64        // where an earlier pass found one thread too many
 }
 
 // survey reads a file for all that is not an event. Once any rank has shown that the sizes of messages are wanted, it
@@ -82,15 +79,19 @@ func survey(rank trace.Rank, path string, assumed version, sizesWanted *atomic.B
 	if err != nil {
 		return nil, err
 	}
-	for {
+	for crowdedAt := int64(0); ; {
 		s := newSurveyor(rank, file, layout)
-		if sizesWanted.Load() {
-			s.mail.outbox = newOutbox(memory)
+		if s.crowdedAt = crowdedAt; sizesWanted.Load() {
+			s.mail.outbox = &outbox{memory: memory}
 		}
-		if s.run() {
+		if !s.run() {
+			sizesWanted.Store(true)
+			continue
+		}
+		s.leaveThread()
+		if s.lanes, crowdedAt = assignLanes(s.threads, s.initThread); crowdedAt == 0 {
 			return s.finish()
 		}
-		sizesWanted.Store(true)
 	}
 }
 
@@ -147,12 +148,24 @@ func (s *surveyor) run() bool {
 
 // changeThread notes that a record is not of the last one's thread.
 func (s *surveyor) changeThread(r *record) bool {
-	if s.current != nil {
-		s.current.end = r.at
-		s.process.Concurrent = s.process.Concurrent || r.mask&hasWall != 0 && r.start < s.last
+	if r.at == s.crowdedAt {
+		s.fail("it has more than %d threads at once, which is the limit", mostThreads)
+		return false
 	}
-	s.current = s.threadOf(r.thread)
-	return s.current != nil
+	s.leaveThread()
+	s.process.Concurrent = s.process.Concurrent || r.mask&hasWall != 0 && r.start < s.last
+	if s.byNumber.get(r.thread) == 0 {
+		s.threads = append(s.threads, thread{number: r.thread, at: r.at, first: r.start})
+		s.byNumber.set(r.thread, len(s.threads))
+	}
+	s.current = &s.threads[s.byNumber[r.thread]-1]
+	return true
+}
+
+func (s *surveyor) leaveThread() {
+	if s.current != nil {
+		s.current.end, s.current.last = s.at, s.last
+	}
 }
 
 // firstUse finds the object of a call, if that has none yet or has only been asked about.
@@ -162,21 +175,6 @@ func (s *surveyor) firstUse(r *record) *object {
 		o.used = r.action >= sends
 	}
 	return o
-}
-
-func (s *surveyor) threadOf(number uint16) *thread {
-	if int(number) >= len(s.byNumber) {
-		s.byNumber = append(s.byNumber, make([]int, int(number)+1-len(s.byNumber))...)
-	}
-	if s.byNumber[number] == 0 {
-		if len(s.threads) == mostThreads {
-			s.fail("it has more than %d threads, which is the limit", mostThreads)
-			return nil
-		}
-		s.threads = append(s.threads, thread{number: number})
-		s.byNumber[number] = len(s.threads)
-	}
-	return &s.threads[s.byNumber[number]-1]
 }
 
 func (s *surveyor) limitObjects() {
@@ -207,7 +205,7 @@ func (s *surveyor) note(r *record, o *object) {
 			s.census.describe(r, o)
 		}
 	case frees:
-		s.census.free(o)
+		s.census.free(o, r.at)
 	case copies, selects, splits, laysGrid, cutsGrid, links, merges, connects, joinsSocket, findsParent:
 		s.census.construct(r, o)
 		s.limitObjects()
@@ -228,9 +226,6 @@ func (s *surveyor) noteFunction(address uint64) {
 func (s *surveyor) finish() (*rankFile, error) {
 	f := s.rankFile
 	f.readable, f.objects, f.worldSize, f.labels = s.at, s.census.all, s.census.all[0].seenSize, nil
-	if s.current != nil {
-		s.current.end = s.at
-	}
 	f.metrics = make([]int32, s.counters)
 	finalised := false
 	for id, count := range s.counts {
@@ -269,19 +264,7 @@ func (s *surveyor) finish() (*rankFile, error) {
 	}
 	f.mail.finish(f)
 	f.process.Gaps.Lost = f.mail.sendsHidden || f.mail.receivesHidden
-
-	slices.SortFunc(f.threads, func(a, b thread) int {
-		if int(a.number) == s.initThread {
-			return -1
-		} else if int(b.number) == s.initThread {
-			return 1
-		}
-		return cmp.Compare(a.number, b.number)
-	})
-	if f.threads == nil {
-		f.threads = []thread{{}}
-	}
-	f.process.Threads = make([]trace.Thread, len(f.threads))
+	f.process.Threads = make([]trace.Thread, len(f.laneEnds))
 	return f, nil
 }
 
@@ -310,9 +293,16 @@ func (s *surveyor) miscount() string {
 		return ""
 	}
 	for id, called := range s.footer.called {
-		if want := called - s.footer.ignored[id]; s.kinds[id].action >= sends && want != uint32(s.counts[id]) {
+		want, got := called-s.footer.ignored[id], uint32(s.counts[id])
+		if s.kinds[id].action >= sends && want != got && !s.mayHaveRaced(id) {
 			return fmt.Sprintf("%s has %d records of %s, but its footer counts %d", s.path, s.counts[id], s.kinds[id].name, want)
 		}
 	}
 	return ""
+}
+
+// mayHaveRaced reports whether threads may have upset a count, which the recorder keeps without a lock. It is then too
+// low, as may be that of the ignored calls.
+func (s *surveyor) mayHaveRaced(id int) bool {
+	return len(s.threads) > 1 && (s.footer.ignored[id] > 0 || int64(s.footer.called[id]) < s.counts[id])
 }

@@ -116,3 +116,18 @@ func TestCallsHaveTheFunctionAroundThemForTheirSite(t *testing.T) {
 		t.Errorf("got %q, and %d sites", got, len(d.Sites))
 	}
 }
+
+// Containers and hosts that all call themselves localhost have clocks of their own.
+func TestHostsOfOneNameWithTwoClocks(t *testing.T) {
+	for _, meets := range []bool{true, false} {
+		run := opened(must(Write(t.TempDir(), 2, func(w *Writer) {
+			w.Now += time.Duration(w.Rank) * time.Hour
+			if w.Call(Init, []string{}); meets {
+				w.Call(Barrier, World)
+			}
+		})))
+		if p := must(run.Process(1)); p.Clock.Offset != time.Hour || p.Begin != 0 {
+			t.Errorf("it begins at %d, with the clock %+v", p.Begin, p.Clock)
+		}
+	}
+}

@@ -25,8 +25,19 @@ func (r *run) warn() {
 	r.warnWhere(uses(func(o *object) bool { return o.party != nil && o.flags&trace.Guessed != 0 }),
 		"a window's creation is not in the trace, since DUMPI does not record MPI-3 calls such as MPI_Win_allocate. "+
 			"It is taken to be on MPI_COMM_WORLD, and if it was not, its targets are wrong")
+	r.warnOfHandles()
 	r.warnWhere(func(f *rankFile) bool { return f.mail.outbox != nil && f.mail.outbox.memory < 0 },
 		"too many messages were sent to keep their sizes, so later ones that were received without a status are of unknown size")
+}
+
+// warnOfHandles speaks up if a handle may stand for something other than the records say.
+func (r *run) warnOfHandles() {
+	const typeFree = 47
+	r.warnWhere(func(f *rankFile) bool { return f.footer != nil && f.footer.ignored[typeFree] > 0 },
+		"datatypes were freed in calls with no record. If later ones got their handles, sizes may be wrong")
+	r.warnWhere(func(f *rankFile) bool { return f.hides(copies, selects, splits, laysGrid, cutsGrid, links, merges) },
+		"communicators, windows or files were made in calls with no record. If they got the handles of earlier ones, "+
+			"or other ranks did record those calls, peers may be wrong")
 }
 
 func uses(test func(*object) bool) func(*rankFile) bool {

@@ -22,9 +22,10 @@ func (d *decoder) access(r *record, on *use) {
 
 func (d *decoder) synchronise(r *record, on *use) {
 	const exclusive = 2
-	add := func(op trace.Op, peer trace.Rank) {
+	add := func(op trace.Op, peer trace.Rank) *trace.Event {
 		e := d.add(trace.Synchronise, d.entered)
 		e.Object, e.Op, e.Peer, e.Flags = on.id, op, peer, on.flags
+		return e
 	}
 	addTarget := func(op trace.Op, target int32) {
 		if target >= 0 {
@@ -32,9 +33,11 @@ func (d *decoder) synchronise(r *record, on *use) {
 		}
 	}
 	addGroup := func(op trace.Op) {
-		members, _ := (&algebra{work: mostGroupWork}).members(d.groups.get(r.args.handle(0)))
+		members := d.members(r.args.handle(0))
 		if members.size() == 0 {
-			add(op, trace.NoRank) // it opens an epoch all the same
+			if e := add(op, trace.NoRank); members == nil { // it opens an epoch all the same
+				e.Flags |= trace.Guessed
+			}
 			return
 		}
 		for _, rank := range members.ranks {
@@ -64,4 +67,13 @@ func (d *decoder) synchronise(r *record, on *use) {
 			add(trace.WinWait, trace.AnyRank)
 		}
 	}
+}
+
+// members gives nil for a group that is unknown.
+func (d *decoder) members(handle uint16) *team {
+	allowed := mostGroupWork + groupWorkPerByte*int(d.at) - d.groupWork
+	x := algebra{work: allowed}
+	members, _ := x.members(d.groups.get(handle))
+	d.groupWork += allowed - max(x.work, 0)
+	return members
 }

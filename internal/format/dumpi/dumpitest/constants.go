@@ -63,6 +63,7 @@ const (
 	WinCreate         Function = 145
 	WinFence          Function = 146
 	WinFree           Function = 147
+	WinPost           Function = 150
 	CommSetName       Function = 167
 	TypeCreateDarray  Function = 217
 	FileOpen          Function = 230

@@ -131,6 +131,9 @@ func (w *Writer) Ignore(function Function) {
 	}
 }
 
+// Uncount takes a call from the footer's counts, as a race among the recorder's threads may.
+func (w *Writer) Uncount(function Function) { w.called[function]-- }
+
 func (w *Writer) putTime(t time.Duration) {
 	w.buffer = binary.BigEndian.AppendUint16(w.buffer, uint16(t/time.Second))
 	w.buffer = binary.BigEndian.AppendUint32(w.buffer, uint32(t%time.Second))
