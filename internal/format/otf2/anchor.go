@@ -49,6 +49,7 @@ func readAnchor(path string) (*anchor, error) {
 	f.fixed(8) // the number of locations
 	a.definitions = f.fixed(8)
 	_, a.creator, _ = f.text(), f.text(), f.text()
+	a.creator, _, _ = strings.Cut(a.creator, "\n") // APEX goes on with how it was built
 	if layout >= 2 {
 		for range f.count(f.fixed(4)) {
 			name := f.text()

@@ -73,6 +73,12 @@ func TestEveryTruncationIsNamed(t *testing.T) {
 				}
 				continue
 			}
+			if _, err := run.Process(0); err != nil {
+				if !strings.Contains(err.Error(), where) || most > 0 {
+					t.Fatalf("%s at %d: %v", name, size, err)
+				}
+				continue
+			}
 			events, damage := readAll(t, run, 0)
 			if len(damage) == 0 && slices.Equal(events, whole) && (!strings.Contains(name, "/") || size == len(data)-1) {
 				continue // nothing that counts is gone
@@ -157,7 +163,7 @@ func TestMissingFiles(t *testing.T) {
 	}
 	for _, name := range []string{"traces/0.evt", "traces/0.def"} {
 		r := reportOf(t, without(name))
-		if r.Ranks != 2 || r.Complete || r.calls()["MPI_Send"] != 3 || !r.warns(name, "is missing") {
+		if r.Ranks != 2 || len(r.Processes) != 1 || r.Complete || r.calls()["MPI_Send"] != 3 || !r.warns("no recording of rank 1", name, "is missing") {
 			t.Errorf("without %s: %+v", name, r)
 		}
 	}
@@ -167,10 +173,53 @@ func TestMissingFiles(t *testing.T) {
 		t.Errorf("warnings %q", r.Warnings)
 	}
 	refused(t, without("traces"), "has no event files")
-	refused(t, without("traces/0.def", "traces/3.def"), ".def, which tells what the ids in the events mean, is missing")
+	refused(t, without("traces/0.def", "traces/3.def"), ".def is missing, and without it the regions and peers in")
 	refused(t, without("traces.def"), "traces.def", "missing")
 	refused(t, without("traces.otf2"), "traces.otf2 is missing")
 	refused(t, without("traces.otf2", "traces.def"), "traces.otf2 is missing")
+}
+
+func TestRankWithNothingToReadIsMissing(t *testing.T) {
+	original := written(t, ring)
+	for _, name := range []string{"traces/3.evt", "traces/3.def"} {
+		folder := copied(t, original)
+		write(t, filepath.Join(folder, name), nil)
+		run := opened(t, folder)
+		_, err := run.Process(0)
+		if d := run.Definitions(); d.Ranks != 2 || !slices.Equal(d.Recorded, []trace.Rank{1}) || len(d.Command) != 3 ||
+			!strings.Contains(fmt.Sprint(err), name+" is cut short at byte 0") {
+			t.Errorf("with %s empty: %v, %+v", name, err, d)
+		}
+	}
+}
+
+func TestRankThatLacksOneThreadStays(t *testing.T) {
+	folder := written(t, sharingThreads+"_.ThreadFork(3, 2)")
+	must(t, os.Remove(filepath.Join(folder, "traces/3.evt")))
+	if r := reportOf(t, folder); len(r.Processes) != 2 || r.Complete || !r.warns("3.evt is missing, so its thread's events are lost") {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestArchiveThatNeverHadLocalDefinitionsOpensWhole(t *testing.T) {
+	folder := written(t, communicators)
+	if found, _ := filepath.Glob(folder + "/traces/*.def"); len(found) > 0 {
+		t.Fatalf("it has %q", found)
+	}
+	if r := reportOf(t, folder); !r.Complete || len(r.Processes) != 3 || len(r.Warnings)+len(r.Damage) > 0 {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestExportWithBadAttributesNamesThePlace(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "exported")
+	succeed(t, "export", written(t, ring), "--to", "otf2", "-o", folder)
+	path := filepath.Join(folder, "traces/0.evt")
+	const siteZero = "\x06\x05\x01\x01\x00\x14\x00" // a list whose one attribute is SOURCE_CODE_LOCATION
+	write(t, path, bytes.Replace(read(t, path), []byte(siteZero), []byte("\x06\x06\x01\x01\x00\x14\x01\x63"), 1))
+	if r := reportOf(t, folder); !r.warns(path + " has an event with attributes that are out of range at byte") {
+		t.Errorf("warnings %q", r.Warnings)
+	}
 }
 
 func TestAnchorsThatAreRefused(t *testing.T) {

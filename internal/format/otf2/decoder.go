@@ -6,6 +6,7 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
+// batchSize is where a batch ends. Its last record may take it further.
 const batchSize = 256
 
 // decoder turns the records of one location into events.
@@ -36,7 +37,7 @@ type decoder struct {
 
 	attributes []attribute // of the record being read, in an archive of rankscope's own
 	ledger
-	locks map[lockKey]bool // those asked for and not yet released
+	windowState
 
 	lostAt               trace.Time
 	losing, lost         bool // events are being lost now, or have ever been
@@ -49,14 +50,14 @@ func (s *streams) newDecoder(thread int) *decoder {
 	d.now, d.stack = max(l.begin, s.model.Begin), newStack()
 	d.batch = make([]trace.Event, 0, min(batchSize, max(l.size, 0)/4+2))
 	own, err := &locals{}, l.unusable
-	if err == nil && !l.noLocals && l.size >= 0 {
+	if err == nil && !l.noLocals && l.size != noFile {
 		own, err = readLocals(r.pathOf(l, ".def"), r.definitionChunk)
 	}
 	switch {
 	case err != nil:
 		s.noteDamage(lossOfAll(err))
 		d.ended, d.losing, d.lostAt = true, true, d.now
-	case l.size < 0:
+	case l.size == noFile:
 		d.ended = true
 	default:
 		d.scanner, d.mappings, d.lines = *r.scan(l, bufferSize), &own.mappings, newCorrection(own.offsets)
@@ -73,11 +74,12 @@ func (d *decoder) fill() bool {
 	if d.finished {
 		return false
 	}
-	for !d.finished && len(d.batch) < cap(d.batch) {
+	room := min(cap(d.batch), batchSize)
+	for !d.finished && len(d.batch) < room {
 		if d.recent != nil && d.timed && !d.big {
-			d.readCommonItems()
+			d.readCommonItems(room)
 		}
-		if len(d.batch) < cap(d.batch) {
+		if len(d.batch) < room {
 			d.readItem()
 		}
 	}
@@ -145,7 +147,7 @@ func (d *decoder) stop() {
 			d.note(note{what: losing})
 		}
 		d.losing, d.lost, d.timed, d.tick = true, true, false, d.location.first
-		d.stack, d.path, d.requests = newStack(), nil, requestTable{}
+		d.stack, d.path, d.requests, d.targets = newStack(), nil, requestTable{}, requestTable{}
 		if d.skipChunk() {
 			return
 		}
@@ -208,7 +210,7 @@ func (d *decoder) readRecord(id byte) {
 			d.readContext(id)
 		}
 	case evtWinCreate, evtWinDestroy, evtRmaCollectiveEnd, evtGroupSync, evtRequestLock, evtAcquireLock, evtReleaseLock,
-		evtRmaSync, evtPut, evtGet, evtAtomic, evtRmaCompleteBlocking, evtRmaComplete:
+		evtRmaSync, evtPut, evtGet, evtAtomic, evtRmaCompleteBlocking, evtRmaComplete, evtRmaCompleteRemote:
 		d.readOneSided(id)
 	case evtIoCreate, evtIoDestroy, evtIoDuplicate, evtIoBegin, evtIoComplete, evtIoCancelled:
 		d.readIO(id)
@@ -240,18 +242,10 @@ func (d *decoder) keep(e *trace.Event) bool {
 }
 
 func (d *decoder) restore(e *trace.Event) bool {
-	d.run.extras.restoreEvent(e, d.attributes)
-	all := &d.run.definitions
-	within := func(value, least int32, count int) bool { return least <= value && int(value) < count }
-	sound := e.Kind <= trace.Lost && e.Op <= trace.Write && e.Time == d.now && min(e.Bytes, e.Received, int64(e.Size)) >= 0 &&
-		within(int32(e.Region), int32(trace.NoRegion), len(all.Regions)) &&
-		within(int32(e.Site), int32(trace.NoSite), len(all.Sites)) &&
-		within(int32(e.Peer), int32(trace.OtherJob), all.Ranks) &&
-		(e.Kind != trace.Metric || within(e.Tag, 0, len(all.Metrics)))
-	if e.Kind != 0 && !sound {
+	if !d.run.extras.restoreEvent(e, d.attributes) {
 		d.skipped("attributes that are out of range")
 	}
-	return e.Kind != 0 && sound
+	return e.Kind != 0
 }
 
 func (d *decoder) readAttributes() {

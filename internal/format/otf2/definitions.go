@@ -6,6 +6,7 @@ import "fmt"
 type globals struct {
 	ticksPerSecond, startTick, length, startDate uint64
 
+	size           int64 // of the file
 	strings        table[string]
 	attributes     map[uint32]uint32 // their names
 	nodes          map[uint32]nodeDef
@@ -84,6 +85,7 @@ func readGlobals(path string, a *anchor) (*globals, error) {
 		return nil, err
 	}
 	g := &globals{
+		size:       size,
 		attributes: map[uint32]uint32{}, nodes: map[uint32]nodeDef{}, isHost: map[uint32]bool{},
 		locationGroups: map[uint32]locationGroupDef{}, properties: map[uint32][][2]uint32{},
 		groups: map[uint32]groupDef{}, everyone: map[uint8]groupDef{}, classes: map[uint32][]uint32{},

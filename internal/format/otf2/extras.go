@@ -21,13 +21,20 @@ type extras struct {
 	run    extra.Run
 	fault  error // why there is no run
 
+	commands map[string][]string // by the reference to their document
+	room     int64               // for the text of further documents, which ranks may share
+
 	// restoreDefinitions sets these.
 	ranks, regions, sites, metrics int
 	origin                         trace.Time // the tick that is Time 0
 }
 
-// mostAttributes bounds the ids of ours, which an export numbers from 0.
-const mostAttributes = 256
+const (
+	// mostAttributes bounds the ids of ours, which an export numbers from 0.
+	mostAttributes = 256
+	// mostSharing is how many times the size of the definitions all ranks' documents may add up to.
+	mostSharing = 64
+)
 
 type field struct {
 	extra.Field
@@ -35,15 +42,20 @@ type field struct {
 }
 
 // newExtras returns nil for another tool's archive. It takes the anchor's properties, the names of the archive's
-// attributes by id, and its strings.
-func newExtras(properties map[string]string, attributes map[uint32]string, text func(id uint32) string) (*extras, error) {
+// attributes by id, its strings, and the size of the file that holds those.
+func newExtras(properties map[string]string, attributes map[uint32]string, text func(id uint32) string, size int64) (*extras, error) {
 	version, ours := properties[extra.VersionProperty]
 	if !ours {
 		return nil, nil
 	} else if version != extra.Version {
 		return nil, fmt.Errorf("it was exported by a newer rankscope: its attributes have version %.20q, and this one reads %s", version, extra.Version)
 	}
-	x := &extras{text: text}
+	x := &extras{commands: map[string][]string{}, room: mostSharing * size}
+	x.text = func(id uint32) string {
+		piece := text(id)
+		x.room -= int64(len(piece))
+		return piece
+	}
 	for id := range x.fields {
 		for known, attribute := range extra.Attributes {
 			if attributes[uint32(id)] == attribute.Name {
@@ -57,7 +69,7 @@ func newExtras(properties map[string]string, attributes map[uint32]string, text 
 
 // restoreEvent corrects the event that was made of a record with attributes. It leaves Kind 0 for one to be dropped.
 // If they make no sense, it is lost.
-func (x *extras) restoreEvent(e *trace.Event, list []attribute) {
+func (x *extras) restoreEvent(e *trace.Event, list []attribute) (sound bool) {
 	for _, a := range list {
 		if a.id < mostAttributes && x.fields[a.id].known {
 			extra.Set(e, x.fields[a.id].Field, a.value)
@@ -66,10 +78,11 @@ func (x *extras) restoreEvent(e *trace.Event, list []attribute) {
 	if x.fault != nil {
 		e.Site = trace.NoSite
 	}
-	if e.Kind != 0 && !x.isSound(e) {
+	if sound = e.Kind == 0 || x.isSound(e); !sound {
 		*e = extra.Blank(trace.Lost, e.Time, trace.NoRegion, trace.NoSite)
 		e.Received = int64(e.Time)
 	}
+	return sound
 }
 
 func (x *extras) isCall(region trace.RegionID, site trace.SiteID) bool {

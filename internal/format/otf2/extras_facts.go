@@ -39,7 +39,7 @@ func (x *extras) restoreDefinitions(d *trace.Definitions) {
 	}
 	d.Sites, d.Metrics, d.Names, x.sites = run.Sites, run.Metrics, run.Names, len(run.Sites)
 	d.Warnings = slices.Concat(run.Warnings, d.Warnings)
-	d.Recorded = x.present(d.Recorded)
+	d.Recorded = slices.DeleteFunc(slices.Clone(d.Recorded), x.isAbsent)
 	for id, region := range run.Regions {
 		d.Regions[id] = region
 	}
@@ -51,10 +51,6 @@ func (x *extras) restoreDefinitions(d *trace.Definitions) {
 		}
 		d.Groups[id] = group
 	}
-}
-
-func (x *extras) present(ranks []trace.Rank) []trace.Rank {
-	return slices.DeleteFunc(slices.Clone(ranks), x.isAbsent)
 }
 
 func (x *extras) isAbsent(rank trace.Rank) bool {
@@ -96,9 +92,7 @@ func (x *extras) restoreProcess(p *trace.Process, properties map[string]string) 
 	if x.fault != nil {
 		return
 	}
-	var kept trace.Process
-	err := cmp.Or(extra.Unmarshal(properties[extra.ProcessProperty], x.text, extra.MaxProcess, &kept),
-		extra.Unmarshal(properties[extra.CommandProperty], x.text, extra.MaxProcess, &kept.Command))
+	kept, err := x.readProcess(properties)
 	if err == nil && (len(kept.Threads) > len(p.Threads) || !x.processFits(&kept)) {
 		err = errMisfit
 	}
@@ -119,6 +113,23 @@ func (x *extras) restoreProcess(p *trace.Process, properties map[string]string) 
 		}
 	}
 	*p = kept
+}
+
+func (x *extras) readProcess(properties map[string]string) (p trace.Process, err error) {
+	if x.room < 0 {
+		return p, errors.New("they are large, and too many ranks share them")
+	}
+	reference := properties[extra.CommandProperty]
+	command, known := x.commands[reference]
+	if !known {
+		if err := extra.Unmarshal(reference, x.text, extra.MaxProcess, &command); err != nil {
+			return p, err
+		}
+		x.commands[reference] = command
+	}
+	err = extra.Unmarshal(properties[extra.ProcessProperty], x.text, extra.MaxProcess, &p)
+	p.Command = command
+	return p, err
 }
 
 func plausible[T ~int64](durations ...T) bool {

@@ -40,7 +40,7 @@ func restored(t testing.TB, run, process string) (*extras, *tracetest.Run) {
 		names[uint32(id)] = a.Name
 	}
 	text := func(id uint32) string { return map[uint32]string{1: run, 2: process, 3: `["app"]`}[id] }
-	x, err := newExtras(map[string]string{"RANKSCOPE::VERSION": "1", "RANKSCOPE::RUN": "1+1"}, names, text)
+	x, err := newExtras(map[string]string{"RANKSCOPE::VERSION": "1", "RANKSCOPE::RUN": "1+1"}, names, text, 1<<20)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,7 +93,7 @@ func TestBadFactsGiveAWarning(t *testing.T) {
 	if err := extra.Unmarshal("0+4000000000", endless, 1<<20, new(extra.Run)); err == nil || !strings.Contains(err.Error(), "more than 1 MiB") {
 		t.Errorf("a document with no end gives %v", err)
 	}
-	if _, err := newExtras(map[string]string{"RANKSCOPE::VERSION": "2"}, nil, endless); err == nil || !strings.Contains(err.Error(), "newer") {
+	if _, err := newExtras(map[string]string{"RANKSCOPE::VERSION": "2"}, nil, endless, 0); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("a later version gives %v", err)
 	}
 }

@@ -74,8 +74,50 @@ func anchorsOfEvents(folder string) []string {
 		if found := anchorsOf(named(folder)); found != nil {
 			return found
 		}
+		stem, events := strayEvents(filepath.Dir(named(folder)))
+		if stem != "" && events == named(folder) {
+			return anchorsOf(stem)
+		}
 	}
 	return nil
+}
+
+// eventFolder looks beside the targets of links too, and for a folder that no longer has the name of the definitions.
+func eventFolder(stem, anchor string) string {
+	for _, path := range slices.Concat(linkAndTarget(stem+".def"), linkAndTarget(anchor)) {
+		if folder := withoutExtension(path); folder != path && exists(folder+"/.") {
+			return folder
+		}
+	}
+	if lacking, events := strayEvents(filepath.Dir(stem)); lacking == filepath.Clean(stem) {
+		return events
+	}
+	return stem
+}
+
+// strayEvents pairs the only definitions in a folder that have no events by their name with the only events that have
+// no definitions by theirs. Where there is not just one of each, it gives "".
+func strayEvents(parent string) (stem, events string) {
+	entries, _ := os.ReadDir(parent)
+	var stems, folders []string
+	for _, entry := range entries {
+		path := filepath.Join(parent, entry.Name())
+		switch bare, isDefinitions := strings.CutSuffix(path, ".def"); {
+		case strings.HasPrefix(entry.Name(), "."):
+		case isDefinitions && !exists(bare) && isChunk(startOf(path)):
+			stems = append(stems, bare)
+		case !entry.Type().IsRegular() && !exists(path+".def"):
+			folders = append(folders, path)
+		}
+	}
+	if len(stems) != 1 {
+		return "", ""
+	}
+	folders = slices.DeleteFunc(folders, func(folder string) bool { return !exists(folder+"/.") || list(folder).eventFile == "" })
+	if len(folders) != 1 {
+		return "", ""
+	}
+	return stems[0], folders[0]
 }
 
 // anchorsOf gives the anchor that goes with a stem, or nil if no archive has that stem.

@@ -45,7 +45,7 @@ func showAll(t testing.TB, anchor string) {
 func FuzzOTF2(f *testing.F) {
 	const noRecords = "\x03\x42\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x01"
 	var seeds []string
-	for _, script := range []string{ring, communicators, nonblockingCollectives, sharingThreads, oneSided, files, callingContexts, metrics} {
+	for _, script := range []string{ring, communicators, nonblockingCollectives, sharingThreads, oneSided, flushes, files, callingContexts, metrics} {
 		seeds = append(seeds, written(f, script))
 	}
 	exported := filepath.Join(f.TempDir(), "exported")

@@ -10,6 +10,9 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
+// noFile is the size of a location that rightly has no event file.
+const noFile = -1
+
 // location is a thread, and what a look at both ends of its file has shown.
 type location struct {
 	locationDef
@@ -17,7 +20,7 @@ type location struct {
 	size   int64 // of its event file
 
 	unusable          error // why none of its events can be read
-	cut               bool
+	cut               error // why its last events cannot, if not all
 	damage            []string
 	noLocals, mapsIDs bool
 
@@ -43,7 +46,7 @@ func (l *location) isMissing() bool { return errors.Is(l.unusable, fs.ErrNotExis
 
 // giveUp leaves all of the location's events out.
 func (l *location) giveUp(cause error) {
-	l.unusable, l.cut, l.hasEvents = cause, true, false
+	l.unusable, l.cut, l.hasEvents = cause, cause, false
 	l.damage = []string{lossOfAll(cause)}
 }
 
@@ -80,7 +83,7 @@ func (r *run) survey(l *location, g *globals) {
 	for chunk := lastChunk; chunk >= firstChunk-r.eventChunk; chunk -= r.eventChunk {
 		_, last, found := skim(s, chunk, math.MaxInt, r.scale.mostTicks)
 		if s.fault != nil && chunk == lastChunk {
-			l.cut, l.damage = true, []string{lossAt(s)}
+			l.cut, l.damage = s.fault, []string{lossAt(s)}
 		}
 		if found && last-l.first <= r.scale.mostTicks {
 			l.last = last

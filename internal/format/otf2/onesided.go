@@ -6,6 +6,13 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
+// windowState is what a thread's later one-sided records rely on.
+type windowState struct {
+	locks   map[lockKey]bool // those asked for and not yet released
+	targets requestTable     // of the transfers that a flush may yet complete
+	flushed bool             // the latest flush has had its event
+}
+
 type lockKey struct {
 	window *object
 	target uint32
@@ -33,47 +40,79 @@ func (d *decoder) readOneSided(id byte) {
 	case evtRequestLock, evtAcquireLock, evtReleaseLock:
 		d.readLock(id)
 	case evtRmaSync:
-		op := d.call().sync
-		if op != trace.Flush && op != trace.FlushLocal {
-			op = trace.WinSync
-		}
-		d.synchronise(op, d.window(), d.c32())
+		window := d.window()
+		d.synchronise(trace.WinSync, window, d.target(window, d.c32()))
 	case evtPut, evtGet, evtAtomic:
 		d.readAccess(id)
-	case evtRmaCompleteBlocking, evtRmaComplete:
-		window := d.window()
-		key := requestKey{d.c64(), window.id}
-		if r := d.recall(key, collective{}); r.kind != 0 {
-			d.keep(d.addEnd(trace.Complete, r, key.raw))
-		}
+	case evtRmaCompleteBlocking, evtRmaComplete, evtRmaCompleteRemote:
+		d.readCompletion(id == evtRmaCompleteRemote)
 	}
 }
 
-func (d *decoder) synchronise(op trace.Op, window *object, target uint32) {
-	e := d.add(trace.Synchronise)
-	if d.address(e, window, target); target == undefined {
-		e.Peer = trace.AnyRank
+// readCompletion also stands for a flush, of which Score-P records only the transfers that it completes.
+func (d *decoder) readCompletion(remote bool) {
+	window, call := d.window(), d.call()
+	key := requestKey{d.c64(), window.id}
+	transfer := d.targets.take(key)
+	if transfer.kind == 0 {
+		transfer.peer = trace.NoRank
+	} else if !remote && (call.sync == trace.FlushLocal || transfer.id != 0) {
+		d.targets.put(key, transfer)
 	}
-	e.Op = op
+	if call.flushes() {
+		d.synchronise(call.sync, window, transfer.peer)
+	}
+	if remote {
+		return
+	}
+	if r := d.recall(key, collective{}); r.kind != 0 {
+		d.keep(d.addEnd(trace.Complete, r, key.raw))
+	}
+}
+
+// synchronise gives a flush one event, however many records it has.
+func (d *decoder) synchronise(op trace.Op, window *object, target trace.Rank) {
+	if call := d.call(); call.flushes() {
+		if d.flushed {
+			return
+		}
+		if op, d.flushed = call.sync, true; call.allTargets {
+			target = trace.AnyRank
+		}
+	}
+	e := d.add(trace.Synchronise)
+	e.Op, e.Object, e.Peer = op, window.idOn(d.streams.rank), target
 	d.keep(e)
+}
+
+// target gives the world rank of a rank in a window.
+func (d *decoder) target(window *object, remote uint32) trace.Rank {
+	e := trace.Event{Peer: trace.NoRank}
+	if d.address(&e, window, remote); remote == undefined {
+		return trace.AnyRank
+	}
+	return e.Peer
 }
 
 // readGroupSync learns from the call which of the four steps of an epoch this is.
 func (d *decoder) readGroupSync() {
-	_, window, group := d.c32(), d.window(), d.run.group(d.global(mapGroup, d.c32()))
+	level, window, group := d.c32(), d.window(), d.run.group(d.global(mapGroup, d.c32()))
 	op, peers := cmp.Or(d.call().sync, trace.WinSync), group.members
 	switch {
+	case level == 0 && d.call().mayFail:
+		return
 	case op == trace.WinComplete || op == trace.WinWait:
 		peers = []trace.Rank{trace.AnyRank}
 	case group.self:
 		peers = []trace.Rank{d.streams.rank}
 	case len(peers) == 0:
 		peers = []trace.Rank{trace.NoRank}
+	case len(peers) > max(len(d.run.locations), d.run.definitions.Ranks):
+		d.skipped("a group that is larger than the job")
+		return
 	}
 	for _, peer := range peers {
-		e := d.add(trace.Synchronise)
-		e.Op, e.Object, e.Peer = op, window.idOn(d.streams.rank), peer
-		d.keep(e)
+		d.synchronise(op, window, peer)
 	}
 }
 
@@ -82,7 +121,7 @@ func (d *decoder) readLock(id byte) {
 	key := lockKey{d.window(), d.c32(), d.c64()}
 	if id == evtReleaseLock {
 		delete(d.locks, key)
-		d.synchronise(trace.Unlock, key.window, key.target)
+		d.synchronise(trace.Unlock, key.window, d.target(key.window, key.target))
 		return
 	}
 	const shared = 1
@@ -100,7 +139,7 @@ func (d *decoder) readLock(id byte) {
 		}
 		d.locks[key] = true
 	}
-	d.synchronise(op, key.window, key.target)
+	d.synchronise(op, key.window, d.target(key.window, key.target))
 }
 
 func (d *decoder) readAccess(id byte) {
@@ -124,5 +163,9 @@ func (d *decoder) readAccess(id byte) {
 		d.begin(e, key)
 	} else if d.keep(e) && e.Request != 0 {
 		d.remember(key, request{id: e.Request, region: e.Region, site: e.Site, kind: e.Kind})
+	}
+	if d.call().isMPI {
+		d.targets.take(key) // Score-P gives a target's transfers one number
+		d.targets.put(key, request{id: e.Request, peer: e.Peer, kind: trace.Access})
 	}
 }

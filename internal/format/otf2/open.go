@@ -3,7 +3,6 @@ package otf2
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"math/bits"
@@ -80,6 +79,7 @@ func Open(path string) (trace.Run, error) {
 		}
 	}
 	r.noteOddities(g)
+	r.dropUnreadRanks()
 	for _, rank := range r.definitions.Recorded {
 		r.finishProcess(r.processes[rank])
 	}
@@ -97,23 +97,17 @@ func (r *run) restore(g *globals) {
 	for _, restored := range r.definitions.Regions {
 		r.regions = append(r.regions, describe(restored, trace.NoSite))
 	}
+	properties := map[uint32]map[string]string{}
+	for group, pairs := range g.properties {
+		properties[group] = map[string]string{}
+		for _, pair := range pairs {
+			properties[group][g.text(pair[0])] = g.text(pair[1])
+		}
+	}
 	for _, rank := range r.definitions.Recorded {
-		p, properties := r.processes[rank], map[string]string{}
-		for _, property := range g.properties[p.group] {
-			properties[g.text(property[0])] = g.text(property[1])
-		}
-		r.extras.restoreProcess(&p.model, properties)
+		p := r.processes[rank]
+		r.extras.restoreProcess(&p.model, properties[p.group])
 	}
-}
-
-// eventFolder looks beside the targets of links too, and for a folder that was renamed with the anchor alone.
-func eventFolder(stem, anchor string) string {
-	for _, path := range slices.Concat(linkAndTarget(stem+".def"), linkAndTarget(anchor)) {
-		if folder := withoutExtension(path); folder != path && exists(folder+"/.") {
-			return folder
-		}
-	}
-	return stem
 }
 
 func (r *run) define(g *globals) (err error) {
@@ -121,7 +115,7 @@ func (r *run) define(g *globals) (err error) {
 	for id, name := range g.attributes {
 		attributes[id] = g.text(name)
 	}
-	if r.extras, err = newExtras(r.properties, attributes, g.text); err != nil {
+	if r.extras, err = newExtras(r.properties, attributes, g.text, g.size); err != nil {
 		return fmt.Errorf("%s: %w", r.definitions.Path, err)
 	}
 	ranks, err := r.defineProcesses(g)
@@ -155,13 +149,14 @@ func (r *run) surveyAll(g *globals) error {
 	}
 	countsHold := !some(func(l *location) bool { return l.events == 0 && l.hasEvents })
 	othersMap := some(func(l *location) bool { return l.mapsIDs })
+	// Score-P gives every location of a job its mappings, and other writers need not open such files at all.
 	allMap := r.isByScoreP() && len(r.processes) > 1
 	for _, l := range r.locations {
 		switch {
 		case l.isMissing() && l.events == 0 && countsHold: // a thread that did nothing need not have a file
-			l.unusable, l.cut, l.damage, l.size = nil, false, nil, -1
+			l.unusable, l.cut, l.damage, l.size = nil, nil, nil, noFile
 		case l.noLocals && l.hasEvents && allMap:
-			l.giveUp(errors.New(r.pathOf(l, ".def") + ", which tells what the ids in the events mean, is missing"))
+			l.giveUp(fmt.Errorf("%s is missing, and without it the regions and peers in %d.evt would be misread", r.pathOf(l, ".def"), l.id))
 		case l.noLocals && l.hasEvents && othersMap:
 			l.damage = append(l.damage, r.pathOf(l, ".def")+" is missing, so its thread's regions, peers and times may be wrong")
 		}
@@ -169,7 +164,7 @@ func (r *run) surveyAll(g *globals) error {
 	if some(func(l *location) bool { return l.hasEvents }) {
 		return nil
 	}
-	if i := slices.IndexFunc(r.locations, func(l *location) bool { return l.cut }); i >= 0 {
+	if i := slices.IndexFunc(r.locations, func(l *location) bool { return l.cut != nil }); i >= 0 {
 		return fmt.Errorf("%s has no events that can be read: %s", r.definitions.Path, r.locations[i].damage[0])
 	}
 	return fmt.Errorf("%s has no events", r.definitions.Path)

@@ -13,6 +13,7 @@ type process struct {
 	threads []*location
 	group   uint32
 	model   trace.Process
+	unread  error // why it is not among the recorded ranks, if its files are the cause
 }
 
 func threadKind(locationKind uint8) trace.ThreadKind {
@@ -46,6 +47,7 @@ func (r *run) defineProcesses(g *globals) (map[uint64]trace.Rank, error) {
 	begin := func(master *location) {
 		rank, host := trace.Rank(len(r.processes)), g.host(master.group)
 		r.processes = append(r.processes, &process{group: master.group, model: trace.Process{Rank: rank, Host: host}})
+		r.definitions.Recorded = append(r.definitions.Recorded, rank)
 		join(master, rank)
 		if _, taken := byGroup[master.group]; !taken {
 			byGroup[master.group] = rank
@@ -77,23 +79,40 @@ func (r *run) defineProcesses(g *globals) (map[uint64]trace.Rank, error) {
 		} else if rank, known := byHost[g.host(l.group)]; known {
 			join(l, rank)
 		} else {
-			join(l, r.firstRank())
+			join(l, r.definitions.Recorded[0])
 		}
 	}
 	if len(r.processes) > trace.MaxRanks {
 		return nil, fmt.Errorf("%s has over %d ranks, which is more than rankscope reads", r.definitions.Path, trace.MaxRanks)
 	}
 	r.definitions.Ranks = len(r.processes)
-	for rank, p := range r.processes {
-		if p != nil {
-			r.definitions.Recorded = append(r.definitions.Recorded, trace.Rank(rank))
-		}
-	}
 	return ranks, nil
 }
 
-func (r *run) firstRank() trace.Rank {
-	return trace.Rank(slices.IndexFunc(r.processes, func(p *process) bool { return p != nil }))
+// dropUnreadRanks makes a missing rank of one whose files gave no event. As a rank that took no time, it would lower
+// every mean. Where an export has the recorder's totals, those still stand.
+func (r *run) dropUnreadRanks() {
+	if r.extras != nil && r.extras.fault == nil && r.extras.run.Totals {
+		return
+	}
+	r.definitions.Recorded = slices.DeleteFunc(slices.Clone(r.definitions.Recorded), func(rank trace.Rank) bool {
+		p := r.processes[rank]
+		p.unread = r.whyUnread(p.threads)
+		return p.unread != nil
+	})
+}
+
+func (r *run) whyUnread(threads []*location) error {
+	if slices.ContainsFunc(threads, func(l *location) bool { return l.hasEvents }) {
+		return nil
+	}
+	if i := slices.IndexFunc(threads, func(l *location) bool { return l.cut != nil }); i >= 0 {
+		return threads[i].cut
+	}
+	if every(threads, func(l *location) bool { return l.size == noFile }) {
+		return missingError(r.pathOf(threads[0], ".evt"))
+	}
+	return nil
 }
 
 // host names the node of shared memory above a location group, or failing that the node in which it lies.
@@ -123,9 +142,9 @@ func (r *run) finishProcess(p *process) {
 	m.State, m.Trace, m.Command = trace.Finished, &trace.Extent{}, p.threads[0].command
 	begun := false
 	for _, l := range p.threads {
-		l.thread.Ended = !l.cut
+		l.thread.Ended = l.cut == nil
 		m.Threads, m.Damage = append(m.Threads, l.thread), append(m.Damage, l.damage...)
-		if l.cut {
+		if l.cut != nil {
 			m.State, m.Trace.Cut = trace.Unfinished, true
 		}
 		if !l.hasEvents {

@@ -40,6 +40,7 @@ const (
 	evtAtomic              = 48
 	evtRmaCompleteBlocking = 49
 	evtRmaComplete         = 50
+	evtRmaCompleteRemote   = 52
 	evtContextEnter        = 66
 	evtContextLeave        = 67
 	evtContextSample       = 68

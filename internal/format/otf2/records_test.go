@@ -237,6 +237,46 @@ func TestOneSided(t *testing.T) {
 0 0 collective region=MPI_Win_free object=grid number=1 size=3 sent=0 received=0`)
 }
 
+// The records are those that Score-P 9 writes. It numbers a target's puts alike, and its gets.
+const flushes = `
+t, _, _ = job(3)
+w = define("RmaWin", "grid", comm("turned", 2, 0, 1), 1)
+local, remote = t.RmaOpCompleteNonBlocking, t.RmaOpCompleteRemote
+with t.call("MPI_Put"): t.RmaPut(w, 0, 8, 1)
+with t.call("MPI_Get"): t.RmaGet(w, 0, 8, 2)
+with t.call("MPI_Win_flush_local"): local(w, 1); local(w, 2); remote(w, 2)
+with t.call("MPI_Win_flush"): remote(w, 1)
+with t.call("MPI_Win_flush"): pass
+with t.call("MPI_Rput"): t.RmaPut(w, 2, 8, 3)
+with t.call("MPI_Wait"): local(w, 3)
+with t.call("MPI_Win_flush"): remote(w, 3)
+with t.call("MPI_Put"): t.RmaPut(w, 0, 8, 4)
+with t.call("MPI_Rput"): t.RmaPut(w, 2, 8, 5)
+with t.call("MPI_Win_flush_local_all"): local(w, 4); local(w, 5)
+with t.call("MPI_Win_flush_all"): remote(w, 4); remote(w, 5)
+with t.call("MPI_Win_flush"): remote(w, 99)
+with t.call("MPI_Win_test"): t.RmaGroupSync(0, w, group(1))
+with t.call("MPI_Win_test"): t.RmaGroupSync(3, w, group(1))
+`
+
+func TestFlushesAndTestsAsScorePWritesThem(t *testing.T) {
+	checkDump(t, written(t, flushes), `
+0 0 access region=MPI_Put op=put object=grid peer=2 sent=8 received=0
+0 0 access region=MPI_Get op=get object=grid peer=2 sent=0 received=8
+0 0 synchronise region=MPI_Win_flush_local op=flush_local object=grid peer=2
+0 0 synchronise region=MPI_Win_flush op=flush object=grid peer=2
+0 0 access region=MPI_Rput op=put object=grid peer=1 sent=8 received=0 request=a
+0 0 complete region=MPI_Rput request=a
+0 0 synchronise region=MPI_Win_flush op=flush object=grid peer=1
+0 0 access region=MPI_Put op=put object=grid peer=2 sent=8 received=0
+0 0 access region=MPI_Rput op=put object=grid peer=1 sent=8 received=0 request=b
+0 0 synchronise region=MPI_Win_flush_local_all op=flush_local object=grid peer=all
+0 0 complete region=MPI_Rput request=b
+0 0 synchronise region=MPI_Win_flush_all op=flush object=grid peer=all
+0 0 synchronise region=MPI_Win_flush op=flush object=grid
+0 0 synchronise region=MPI_Win_test op=wait object=grid peer=all`)
+}
+
 const files = `
 _, t = job(2)
 f = define("IoHandle", "fh", define("IoRegularFile", "/data/out", 0), 0, 0, 0, NONE)
@@ -348,7 +388,7 @@ with t.call("MPI_Barrier"): pass
 func TestProducerThatMarksNoRegionAsMPI(t *testing.T) {
 	folder := written(t, `
 a, b = job(2)
-creator("APEX version 2.6")
+creator("APEX version 2.6\nBuilt on: 12:48:25 Apr 25 2017")
 for name in "mpi_send_", "MPI_Send", "int MPI_Recv(void*)", "MPI_Comm_rank", "mpi_helper", "MPI_Setup_Phase": region(name, paradigm=1)
 with a.call("mpi_send_"): a.MpiSend(1, 0, 0, 80)
 with b.call("int MPI_Recv(void*)"): b.MpiRecv(0, 0, 0, 12345)
@@ -357,6 +397,9 @@ with b.call("int MPI_Recv(void*)"): b.MpiRecv(0, 0, 0, 12345)
 		{Name: "MPI_Comm_rank", Paradigm: trace.MPI}, {Name: "mpi_helper"}, {Name: "MPI_Setup_Phase"}}
 	if got := opened(t, folder).Definitions().Regions; !slices.Equal(got, want) {
 		t.Errorf("regions %v", got)
+	}
+	if got := opened(t, folder).Definitions().Producer; got != "APEX version 2.6" {
+		t.Errorf("producer %q", got)
 	}
 	checkDump(t, folder, `
 0 0 send region=MPI_Send object=world peer=1 tag=0 bytes=80

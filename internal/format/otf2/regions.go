@@ -16,7 +16,11 @@ type region struct {
 	synchronous trace.Flags // that flag, if its sends have it
 	requested   bool        // its one-sided transfers have a request
 	sync        trace.Op    // what it does to a window, which the records do not say
+	allTargets  bool        // it does that to every rank
+	mayFail     bool        // it only tries to
 }
+
+func (r region) flushes() bool { return r.sync == trace.Flush || r.sync == trace.FlushLocal }
 
 var syncOps = map[string]trace.Op{
 	"MPI_Win_post": trace.WinPost, "MPI_Win_start": trace.WinStart, "MPI_Win_complete": trace.WinComplete,
@@ -35,6 +39,10 @@ func describe(r trace.Region, inner trace.SiteID) region {
 		about.synchronous = trace.Synchronous
 	case "MPI_Rput", "MPI_Rget", "MPI_Raccumulate", "MPI_Rget_accumulate":
 		about.requested = true
+	case "MPI_Win_flush_all", "MPI_Win_flush_local_all":
+		about.allTargets = true
+	case "MPI_Win_test":
+		about.mayFail = true
 	}
 	return about
 }

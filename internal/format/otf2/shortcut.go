@@ -24,23 +24,24 @@ type recentComm struct {
 	peers []trace.Rank
 }
 
-// noteRegion lets the short cut take a region's later records. A small file does not repay the table.
+// noteRegion lets the short cut take a region's later records. A small file does not repay the table, and the
+// Enter of a flush has more to do.
 func (d *decoder) noteRegion(local uint32, region trace.RegionID) {
-	if d.size < 256 {
+	about := &d.run.regions[region]
+	if d.size < 256 || about.flushes() {
 		return
 	} else if d.recent == nil {
 		d.recent = new([recentRegions]recentRegion)
 	}
-	about := &d.run.regions[region]
 	d.recent[local%recentRegions] = recentRegion{uint64(local) + 1, region, about.inner, about.isMPI, about.synchronous}
 }
 
 // readCommonItems is a short cut for most of any trace: times, Enters and Leaves that nest, and blocking messages.
 // It stops before anything unusual, and readItem gives the same results for all that it takes.
-func (d *decoder) readCommonItems() {
+func (d *decoder) readCommonItems(room int) {
 	const longest = 9 + 2 + 32 // a time and a message
 	data, pos := d.data[:d.filled], d.pos
-	for pos+longest <= len(data) && len(d.batch) < cap(d.batch) {
+	for pos+longest <= len(data) && len(d.batch) < room {
 		item := (*[longest]byte)(data[pos:])
 		record := (*[longest - 9]byte)(item[:])
 		if item[0] == markTime {

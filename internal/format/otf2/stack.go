@@ -69,6 +69,9 @@ func (d *decoder) push(e *trace.Event) {
 	if !about.isMPI {
 		inner = about.inner
 	}
+	if about.flushes() {
+		d.flushed = false
+	}
 	d.frames = append(d.frames, frame{e.Region, e.Site, inner, about.synchronous})
 	if len(d.frames) > maxDepth+1 {
 		d.damaged(fmt.Sprintf("regions nest more than %d deep", maxDepth))

@@ -11,6 +11,9 @@ import (
 func (r *run) Definitions() *trace.Definitions { return &r.definitions }
 
 func (r *run) Process(rank trace.Rank) (*trace.Process, error) {
+	if rank >= 0 && int(rank) < len(r.processes) && r.processes[rank] != nil && r.processes[rank].unread != nil {
+		return nil, r.processes[rank].unread
+	}
 	if _, recorded := slices.BinarySearch(r.definitions.Recorded, rank); !recorded {
 		return nil, fmt.Errorf("%s has nothing of rank %d", r.definitions.Path, rank)
 	}
