@@ -99,12 +99,17 @@ func (t *thread) endCollective(at trace.Time, e *trace.Event) {
 		return
 	}
 	t.open = nil
+	if c.on.allocated && c.operation == opCreate {
+		c.operation = opAllocate
+	} else if c.on.allocated && c.operation == opDestroy {
+		c.operation = opDeallocate
+	}
 	record, fields := &encode.MpiCollectiveEnd, []uint64{uint64(c.operation), c.on.id, c.root, uint64(c.sent), uint64(c.received)}
 	if c.on.kind == window {
 		level := uint64(syncProcesses)
 		if c.operation == opBarrier {
 			level |= syncMemory
-			t.completeAll(at, c.on, trace.AnyRank, true)
+			t.completeAll(at, c.on, trace.AnyRank, originAlone)
 		}
 		record, fields = &encode.RmaCollectiveEnd, slices.Insert(fields, 1, level)
 	}

@@ -8,7 +8,7 @@ import (
 // readAndWrite is the access mode of every file, since the model has none, and OTF2 no value for that.
 const readAndWrite = 2
 
-func (t *thread) transfer(e *trace.Event) {
+func (t *thread) beginIO(e *trace.Event) {
 	const nonBlocking, collective = 1, 2
 	t.carry(e)
 	f := t.object(e, file)
@@ -30,7 +30,7 @@ func (t *thread) transfer(e *trace.Event) {
 	t.begun(e, noOperation, match)
 }
 
-func (t *thread) completeTransfer(e *trace.Event, begun *request) {
+func (t *thread) completeIO(e *trace.Event, begun *request) {
 	t.carry(e)
 	if f := t.byID[begun.Object]; e.Kind == trace.Cancel {
 		t.hide(e.Time, &encode.IoOperationCancelled, f.id, begun.match)

@@ -28,6 +28,8 @@ const (
 	opBarrier     operation = 0
 	opCreate      operation = 17
 	opDestroy     operation = 18
+	opAllocate    operation = 21   // and create
+	opDeallocate  operation = 22   // and destroy
 	noOperation   operation = 0xff // OTF2 has none, as for neighbourhood collectives
 	persistentEnd           = "_init"
 )
@@ -52,6 +54,7 @@ type function struct {
 	persistent bool       // that only prepares the operation
 	on         objectKind // what its Collective or Free is about
 	telling    bool       // a reader infers a flag or a request from its name
+	allocates  bool       // the memory of the window that it creates
 	atomic     uint8      // the type of its Atomic
 }
 
@@ -75,7 +78,7 @@ func (a *archive) function(region trace.RegionID) *function {
 }
 
 func (f *function) describe(name string) {
-	f.isMPI = true
+	f.isMPI, f.allocates = true, strings.HasPrefix(name, "MPI_Win_allocate")
 	known, _ := mpi.Lookup(name)
 	f.telling = strings.Contains(strings.ToLower(name), "ssend") || known.Class == mpi.OneSided && known.Mode == mpi.Nonblocking
 	switch known.Class {

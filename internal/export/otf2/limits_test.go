@@ -104,6 +104,21 @@ func TestCancelling(t *testing.T) {
 	}
 }
 
+func TestTheRecordersTotalsOutlastAMissingFile(t *testing.T) {
+	t.Parallel()
+	b := builder{tracetest.New(tracetest.Process(time.Second, tracetest.Spent(tracetest.Send, 123)), tracetest.Process(time.Second))}
+	b.Add(0, 0)
+	b.Add(1, 0)
+	folder, _ := write(t, whole(b.Open()))
+	if err := os.Remove(filepath.Join(folder, "traces/0.evt")); err != nil {
+		t.Fatal(err)
+	}
+	p := must(must(format.Open(folder)).Process(0))
+	if p.Threads[0].Calls[0].Time != 123 || !p.Trace.Cut || !strings.Contains(p.Damage[0], "0.evt is missing") {
+		t.Errorf("%+v", p)
+	}
+}
+
 func TestTheProfileOutlastsATraceThatStopped(t *testing.T) {
 	t.Parallel()
 	b := builder{tracetest.New(tracetest.Process(time.Second, tracetest.Spent(tracetest.Send, 123)), tracetest.Process(time.Second))}

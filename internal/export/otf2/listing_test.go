@@ -1,6 +1,10 @@
 package otf2_test
 
 import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -210,7 +214,7 @@ func TestWindows(t *testing.T) {
 	t.Parallel()
 	b := withCommunicators()
 	for rank := range trace.Rank(3) {
-		b.call(rank, 0, 20, "MPI_Win_create", E{Kind: trace.Collective, Object: reversed, Size: 3, Peer: none},
+		b.call(rank, 0, 20, "MPI_Win_allocate", E{Kind: trace.Collective, Object: reversed, Size: 3, Peer: none},
 			E{Kind: trace.Create, Op: trace.NewWindow, Object: win, Number: int64(reversed), Tag: int32(2 - rank), Size: 3, Bytes: 64, Peer: none})
 	}
 	access := func(op trace.Op, peer trace.Rank, sent, received int64) E {
@@ -237,42 +241,92 @@ func TestWindows(t *testing.T) {
 	b.call(0, 0, 160, "MPI_Rget", requested)
 	b.call(0, 0, 170, "MPI_Wait", E{Kind: trace.Complete, Request: 77, Peer: none})
 	b.call(0, 0, 180, "MPI_Win_sync", sync(trace.WinSync, trace.AnyRank))
-	b.call(0, 0, 190, "MPI_Win_unlock_all", sync(trace.Unlock, trace.AnyRank))
-	b.call(0, 0, 200, "MPI_Win_free", E{Kind: trace.Collective, Object: win, Number: 1, Size: 3, Peer: none}, E{Kind: trace.Free, Object: win, Peer: none})
+	requested = access(trace.Put, 1, 56, 0)
+	requested.Request = 78
+	b.call(0, 0, 190, "MPI_Rput", requested)
+	b.call(0, 0, 200, "MPI_Win_flush_local_all", sync(trace.FlushLocal, trace.AnyRank))
+	b.call(0, 0, 210, "MPI_Wait", E{Kind: trace.Complete, Request: 78, Peer: none})
+	b.call(0, 0, 220, "MPI_Win_flush", sync(trace.Flush, 1))
+	b.call(0, 0, 230, "MPI_Win_unlock_all", sync(trace.Unlock, trace.AnyRank))
+	b.call(0, 0, 240, "MPI_Win_free", E{Kind: trace.Collective, Object: win, Number: 1, Size: 3, Peer: none}, E{Kind: trace.Free, Object: win, Peer: none})
 	folder, _ := check(t, b)
 	lists(t, folder, "0", "RMA_", `
 RMA_COLLECTIVE_BEGIN 0 20
 RMA_WIN_CREATE 0 25 "win"
-RMA_COLLECTIVE_END 0 25 CREATE_HANDLE, "win", {PROCESS}, NONE, 0, 0
+RMA_COLLECTIVE_END 0 25 CREATE_HANDLE_AND_ALLOCATE, "win", {PROCESS}, NONE, 0, 0
 RMA_PUT 0 30 "win", 0 @2, 8, 1
-RMA_GET 0 40 "win", 0 @2, 16, 1
+RMA_GET 0 40 "win", 0 @2, 16, 2
 RMA_COLLECTIVE_BEGIN 0 50
 RMA_OP_COMPLETE_NON_BLOCKING 0 55 "win", 1
-RMA_OP_COMPLETE_REMOTE 0 55 "win", 1
+RMA_OP_COMPLETE_NON_BLOCKING 0 55 "win", 2
+RMA_OP_COMPLETE_REMOTE 0 55 "win", 2
 RMA_COLLECTIVE_END 0 55 BARRIER, "win", {PROCESS, MEMORY}, NONE, 0, 0
 RMA_GROUP_SYNC 0 65 {PROCESS}, "win", "" <4>
 RMA_GROUP_SYNC 0 75 {PROCESS}, "win", "" <5>
-RMA_ATOMIC 0 80 "win", 1 @1, ACCUMULATE, 24, 0, 2
-RMA_OP_COMPLETE_NON_BLOCKING 0 95 "win", 2
-RMA_OP_COMPLETE_REMOTE 0 95 "win", 2
+RMA_ATOMIC 0 80 "win", 1 @1, ACCUMULATE, 24, 0, 3
+RMA_OP_COMPLETE_NON_BLOCKING 0 95 "win", 3
 RMA_GROUP_SYNC 0 95 {PROCESS, MEMORY}, "win", "" <5>
 RMA_GROUP_SYNC 0 105 {PROCESS, MEMORY}, "win", "" <4>
 RMA_REQUEST_LOCK 0 110 "win", 0 @2, 0, EXCLUSIVE
-RMA_ATOMIC 0 120 "win", 0 @2, COMPARE_AND_SWAP, 8, 4, 3
-RMA_OP_COMPLETE_NON_BLOCKING 0 135 "win", 3
-RMA_OP_COMPLETE_REMOTE 0 145 "win", 3
+RMA_ATOMIC 0 120 "win", 0 @2, COMPARE_AND_SWAP, 8, 4, 4
+RMA_OP_COMPLETE_NON_BLOCKING 0 135 "win", 4
+RMA_OP_COMPLETE_REMOTE 0 145 "win", 4
 RMA_RELEASE_LOCK 0 145 "win", 0 @2, 0
 RMA_REQUEST_LOCK 0 150 "win", UNDEFINED, 0, SHARED
-RMA_GET 0 160 "win", 1 @1, 48, 4
-RMA_OP_COMPLETE_NON_BLOCKING 0 175 "win", 4
-RMA_SYNC 0 185 "win", 2 @0, MEMORY
-RMA_RELEASE_LOCK 0 195 "win", UNDEFINED, 0
-RMA_COLLECTIVE_BEGIN 0 200
-RMA_WIN_DESTROY 0 205 "win"
-RMA_COLLECTIVE_END 0 205 DESTROY_HANDLE, "win", {PROCESS}, NONE, 0, 0`)
+RMA_GET 0 160 "win", 1 @1, 48, 5
+RMA_OP_COMPLETE_NON_BLOCKING 0 175 "win", 5
+RMA_OP_COMPLETE_REMOTE 0 175 "win", 5
+RMA_PUT 0 190 "win", 1 @1, 56, 6
+RMA_OP_COMPLETE_NON_BLOCKING 0 205 "win", 6
+RMA_OP_COMPLETE_REMOTE 0 225 "win", 6
+RMA_RELEASE_LOCK 0 235 "win", UNDEFINED, 0
+RMA_COLLECTIVE_BEGIN 0 240
+RMA_WIN_DESTROY 0 245 "win"
+RMA_COLLECTIVE_END 0 245 DESTROY_HANDLE_AND_DEALLOCATE, "win", {PROCESS}, NONE, 0, 0`)
 	sameLines(t, "what Python finds", otf2test.Python(t, `print([w.comm.name for w in trace.definitions.rma_wins],
     [[l.group.name[-1] for l in e.group.members] for _, e in trace.events if isinstance(e, otf2.events.RmaGroupSync)])`, folder),
 		"['reversed'] [['1'], ['2', '1'], ['2', '1'], ['1']]\n")
+
+	// Without its mark the archive is read as another tool's, by its records alone. MPI_Win_sync has none.
+	anchor := filepath.Join(folder, "traces.otf2")
+	if err := os.WriteFile(anchor, bytes.Replace(must(os.ReadFile(anchor)), []byte("RANKSCOPE::"), []byte("SOMEWHERE::"), 2), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	steps := func(run trace.Run) (text string) {
+		for _, e := range eventsOf(must(run.Streams(0)), 0) {
+			if e.Kind == trace.Access || e.Kind == trace.Synchronise && e.Op != trace.WinSync {
+				text += fmt.Sprintln(e.Op.Word(), e.Peer, e.Bytes, e.Received, e.Request != 0)
+			}
+		}
+		return text
+	}
+	sameLines(t, "what the records say", steps(must(format.Open(folder))), steps(b.Open()))
+}
+
+func TestEveryRequestOfALongEpochCompletes(t *testing.T) {
+	t.Parallel()
+	const puts = 1500
+	b := newBuilder(1, 20*puts)
+	for i := range trace.Time(puts) {
+		b.call(0, 0, 10*i, "MPI_Rput", E{Kind: trace.Access, Op: trace.Put, Object: win, Request: trace.RequestID(i + 1)})
+	}
+	for i := range trace.Time(puts) {
+		b.call(0, 0, 10*(puts+i), "MPI_Wait", E{Kind: trace.Complete, Request: trace.RequestID(i + 1), Peer: none})
+	}
+	folder, _ := write(t, whole(b.Open()))
+	if got := strings.Count(otf2test.Print(t, folder), "RMA_OP_COMPLETE_NON_BLOCKING"); got != puts {
+		t.Errorf("%d of %d puts complete", got, puts)
+	}
+}
+
+func TestAParentThatIsOnlyNamedIsKept(t *testing.T) {
+	t.Parallel()
+	b := newBuilder(1, 10)
+	b.Names = map[trace.ObjectID]string{reversed: "parent"}
+	b.call(0, 0, 0, "MPI_Comm_dup", E{Kind: trace.Create, Op: trace.NewComm, Object: win, Number: int64(reversed), Size: 1, Peer: none})
+	if folder, _ := check(t, b); must(format.Open(folder)).Definitions().Names[reversed] != "parent" {
+		t.Error("it has lost its name")
+	}
 }
 
 func TestFiles(t *testing.T) {

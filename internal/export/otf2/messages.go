@@ -15,7 +15,7 @@ func (t *thread) object(e *trace.Event, kind objectKind) *object {
 
 // begun notes an operation that has a record and a request.
 func (t *thread) begun(e *trace.Event, op operation, match uint64) {
-	remember(t.requests, e.Request, request{*e, t.index, op, match})
+	remember(t.requests, e.Request, request{Event: *e, thread: t.index, operation: op, match: match})
 }
 
 // ended forgets a request, and gives the call to which a reader books its end.
@@ -136,9 +136,9 @@ func (t *thread) endRequest(e *trace.Event) {
 			uint64(begun.Bytes), uint64(begun.Received), id)
 	case begun.Kind == trace.Access && succeeded:
 		t.carry(e)
-		t.hide(e.Time, &encode.RmaOpCompleteNonBlocking, t.byID[begun.Object].id, begun.match)
+		t.complete(e.Time, t.byID[begun.Object], begun.transfer, false)
 	case begun.Kind == trace.IO && e.Kind != trace.Abandon:
-		t.completeTransfer(e, &begun)
+		t.completeIO(e, &begun)
 	default:
 		t.carry(e)
 	}

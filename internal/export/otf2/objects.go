@@ -58,6 +58,7 @@ type object struct {
 	parent        *object     // of a window or file, the communicator that has its members
 	hasLifeEvents bool
 	byMPI         bool
+	allocated     bool // MPI provided its memory
 	openBefore    bool // no event of the export creates it
 }
 
@@ -150,7 +151,8 @@ func (a *archive) defineObjects(sightings map[trace.ObjectID]*sighting, epochs m
 }
 
 func (a *archive) defineObject(id trace.ObjectID, s *sighting) {
-	o := &object{identity: id, kind: s.kind, hasLifeEvents: s.created || s.destroyed, byMPI: s.byMPI, openBefore: !s.created}
+	o := &object{identity: id, kind: s.kind, hasLifeEvents: s.created || s.destroyed, byMPI: s.byMPI, allocated: s.allocated,
+		openBefore: !s.created}
 	members, known := a.Groups[id]
 	if !known {
 		members, known = s.members()

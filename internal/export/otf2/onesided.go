@@ -17,23 +17,45 @@ const (
 	fetchAndAccumulate = 7
 )
 
+// mostPending bounds the numbers of a target's transfers that await a synchronisation. A program that waits for their
+// requests, or flushes locally, need never make one.
+const mostPending = 1024
+
 // epoch is the state of a window on one rank.
 type epoch struct {
-	// The transfers to one target complete together, so they share a number, as they do in Score-P's traces.
-	pending          map[trace.Rank]pending
+	pending          map[trace.Rank]*pending
 	exposure, access []trace.Rank
 	listing          trace.Op // WinPost or WinStart, while the events of one call list its group
 	hasGroup         [2]bool
 }
 
+// pending has the transfers to one target. As in Score-P's traces, the gets that have no request share a number, and so
+// do the others.
 type pending struct {
-	match uint64
-	local bool // they have completed at the origin
+	gets, others *transfer
+	all          []*transfer
+	done         int // so many of those have been flushed locally
 }
+
+// transfer is one or more accesses that have one number.
+type transfer struct {
+	match         uint64
+	isGet         bool
+	local, remote bool // where it has completed
+}
+
+// reach is how far a synchronisation completes transfers. A get is complete at both ends at once.
+type reach uint8
+
+const (
+	atOrigin    reach = iota // a later one will complete them at the target
+	originAlone              // no record will: it is the end of a fence's or a start's epoch
+	atBothEnds
+)
 
 func (t *thread) epoch(w *object) *epoch {
 	if t.epochs[w] == nil {
-		t.epochs[w] = &epoch{pending: map[trace.Rank]pending{}}
+		t.epochs[w] = &epoch{pending: map[trace.Rank]*pending{}}
 	}
 	return t.epochs[w]
 }
@@ -55,16 +77,10 @@ func (t *thread) access(e *trace.Event) {
 		t.carry(e)
 		return
 	}
-	all := t.epoch(w).pending
-	match := all[e.Peer].match
+	moving := t.transferOf(e, w)
+	match := moving.match
 	if e.Request != 0 {
-		match = t.newMatch()
-		t.begun(e, noOperation, match)
-	} else {
-		if match == 0 {
-			match = t.newMatch()
-		}
-		all[e.Peer] = pending{match: match}
+		remember(t.requests, e.Request, request{Event: *e, thread: t.index, transfer: moving})
 	}
 	switch read := t.read(e, w, t.current(), 0); e.Op {
 	case trace.Put:
@@ -78,34 +94,68 @@ func (t *thread) access(e *trace.Event) {
 	}
 }
 
-// completeAll completes the transfers to a target, or to all for AnyRank: at the origin, and with remote at the target too.
-func (t *thread) completeAll(at trace.Time, w *object, target trace.Rank, remote bool) {
-	if target >= 0 {
-		t.complete(at, w, target, remote)
-		return
+func (t *thread) transferOf(e *trace.Event, w *object) *transfer {
+	targets := t.epoch(w).pending
+	if targets[e.Peer] == nil {
+		targets[e.Peer] = &pending{}
 	}
-	for _, target := range slices.Sorted(maps.Keys(t.epoch(w).pending)) {
-		t.complete(at, w, target, remote)
+	p := targets[e.Peer]
+	shared := &p.others
+	if e.Request != 0 {
+		shared = new(*transfer)
+	} else if e.Op == trace.Get {
+		shared = &p.gets
+	}
+	if *shared == nil || (*shared).local {
+		if len(p.all) >= mostPending {
+			p.all, p.done = slices.DeleteFunc(p.all, func(x *transfer) bool { return x != p.gets && x != p.others }), 0
+		}
+		*shared = &transfer{match: t.newMatch(), isGet: e.Op == trace.Get}
+		p.all = append(p.all, *shared)
+	}
+	return *shared
+}
+
+// completeAll completes the transfers to a target, or to all for AnyRank.
+func (t *thread) completeAll(at trace.Time, w *object, target trace.Rank, how reach) {
+	pending, targets := t.epoch(w).pending, []trace.Rank{target}
+	if target < 0 {
+		targets = slices.Sorted(maps.Keys(pending))
+	}
+	for _, target := range targets {
+		p := pending[target]
+		if p == nil {
+			continue
+		}
+		if how == atOrigin {
+			for _, x := range p.all[p.done:] {
+				t.complete(at, w, x, false)
+			}
+			p.done = len(p.all)
+			continue
+		}
+		for _, x := range p.all {
+			t.complete(at, w, x, how == atBothEnds)
+		}
+		delete(pending, target)
 	}
 }
 
-func (t *thread) complete(at trace.Time, w *object, target trace.Rank, remote bool) {
-	all := t.epoch(w).pending
-	p, has := all[target]
-	if has && !p.local {
-		t.hide(at, &encode.RmaOpCompleteNonBlocking, w.id, p.match)
-		all[target] = pending{p.match, true}
+func (t *thread) complete(at trace.Time, w *object, x *transfer, remote bool) {
+	if !x.local {
+		x.local = true
+		t.hide(at, &encode.RmaOpCompleteNonBlocking, w.id, x.match)
 	}
-	if has && remote {
-		t.hide(at, &encode.RmaOpCompleteRemote, w.id, p.match)
-		delete(all, target)
+	if !x.remote && (remote || x.isGet) {
+		x.remote = true
+		t.hide(at, &encode.RmaOpCompleteRemote, w.id, x.match)
 	}
 }
 
 // synchronise carries most of these events, since they have the time at which their call is entered, and its records
 // belong where it is left.
 func (t *thread) synchronise(e *trace.Event) {
-	const memorySync, lock = 0, 0
+	const lock = 0
 	w, peer := t.object(e, window), e.Peer
 	if w == nil {
 		t.carry(e)
@@ -121,16 +171,13 @@ func (t *thread) synchronise(e *trace.Event) {
 		return
 	case e.Op == trace.Unlock && named:
 		t.owed = append(t.owed, func(at trace.Time) {
-			t.completeAll(at, w, peer, true)
+			t.completeAll(at, w, peer, atBothEnds)
 			t.hide(at, &encode.RmaReleaseLock, w.id, target, lock)
 		})
-	case (e.Op == trace.Flush || e.Op == trace.FlushLocal) && named:
-		remote := e.Op == trace.Flush
-		t.owed = append(t.owed, func(at trace.Time) { t.completeAll(at, w, peer, remote) })
-	case e.Op == trace.WinSync:
-		if own, named := w.rankOf(t.rank, t.rank); named {
-			t.owed = append(t.owed, func(at trace.Time) { t.hide(at, &encode.RmaSync, w.id, own, memorySync) })
-		}
+	case e.Op == trace.Flush && named:
+		t.owed = append(t.owed, func(at trace.Time) { t.completeAll(at, w, peer, atBothEnds) })
+	case e.Op == trace.FlushLocal && named:
+		t.owed = append(t.owed, func(at trace.Time) { t.completeAll(at, w, peer, atOrigin) })
 	case e.Op >= trace.WinPost && e.Op <= trace.WinWait:
 		t.groupSync(e.Op, w, peer)
 	}
@@ -150,7 +197,7 @@ func (t *thread) groupSync(op trace.Op, w *object, peer trace.Rank) {
 		}
 		t.owed = append(t.owed, func(at trace.Time) {
 			if state.listing = 0; op == trace.WinComplete {
-				t.completeAll(at, w, trace.AnyRank, true)
+				t.completeAll(at, w, trace.AnyRank, originAlone)
 			}
 			if g := t.byMembers[groupIdentity{groupKey(*members), listed}]; g != nil && state.hasGroup[side] {
 				t.hide(at, &encode.RmaGroupSync, syncProcesses|syncMemory*flag(!opens), w.id, g.id)

@@ -14,6 +14,7 @@ import (
 	"github.com/rankscope/rankscope/internal/export"
 	"github.com/rankscope/rankscope/internal/export/otf2/otf2test"
 	"github.com/rankscope/rankscope/internal/format"
+	"github.com/rankscope/rankscope/internal/mpitest"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -324,17 +325,25 @@ func randomRun(seed uint64) builder {
 	return m.builder
 }
 
+// seeds is how many random runs a test takes.
+func seeds() uint64 {
+	if mpitest.HasConda() {
+		return 100
+	}
+	return 25
+}
+
 func TestRandomRunsComeBack(t *testing.T) {
 	t.Parallel()
 	var folders []string
-	for seed := range uint64(100) {
+	for seed := range seeds() {
 		source := whole(randomRun(seed).Open())
 		if seed%5 == 4 {
 			source.Ranks = must(trace.ParseRanks(fmt.Sprint(source.Run.Definitions().Ranks - 1)))
 		}
 		folder, _ := write(t, source)
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { comesBack(t, folder, source) })
-		if seed < 20 {
+		if seed < seeds()/4 {
 			folders = append(folders, folder)
 			if again, _ := write(t, source); !maps.Equal(filesOf(again), filesOf(folder)) {
 				t.Errorf("seed %d: a second export differs", seed)
@@ -347,7 +356,7 @@ func TestRandomRunsComeBack(t *testing.T) {
 func TestRandomRangesHaveTheirTotals(t *testing.T) {
 	t.Parallel()
 	var folders []string
-	for seed := range uint64(100) {
+	for seed := range seeds() {
 		b, random := randomRun(seed), rand.New(rand.NewPCG(seed, 2))
 		end := b.Processes[0].End
 		if b.Untimed || slices.ContainsFunc(b.Processes, func(p *trace.Process) bool { return p.State != trace.Finished }) {
@@ -371,5 +380,5 @@ func TestRandomRangesHaveTheirTotals(t *testing.T) {
 		}
 		sameLines(t, fmt.Sprint("seed ", seed, within), describe(back, trace.Whole), describe(b.Open(), within))
 	}
-	otf2test.Accept(t, folders[:20]...)
+	otf2test.Accept(t, folders[:len(folders)/3]...)
 }

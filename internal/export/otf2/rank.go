@@ -36,7 +36,8 @@ type request struct {
 	trace.Event
 	thread    int
 	operation operation
-	match     uint64
+	match     uint64    // of a file operation
+	transfer  *transfer // of an access
 }
 
 func remember[K comparable, V any](table map[K]V, key K, value V) {

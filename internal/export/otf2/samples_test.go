@@ -2,12 +2,18 @@ package otf2_test
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/rankscope/rankscope/internal/export/otf2/otf2test"
 	"github.com/rankscope/rankscope/internal/format"
+	"github.com/rankscope/rankscope/internal/mpitest"
 	"github.com/rankscope/rankscope/internal/trace/tracetest"
 )
+
+// quickSamples have something of each kind. The others are in the long suite.
+var quickSamples = []string{"conf_no_time_no_status", "fence_subcomm", "lock", "p2p_coll", "pscw", "synthetic_all_functions",
+	"custom-comm", "made-eztrace-ring", "ping-pong-papi", "thread-multiple"}
 
 func TestSamplesComeBack(t *testing.T) {
 	t.Parallel()
@@ -20,7 +26,7 @@ func TestSamplesComeBack(t *testing.T) {
 	var small []string
 	for _, path := range append(dumpi, archives...) {
 		name := filepath.Base(filepath.Dir(path))
-		if name == "v1.1-definitions-only" {
+		if name == "v1.1-definitions-only" || !mpitest.HasConda() && !slices.Contains(quickSamples, name) {
 			continue
 		}
 		source := whole(must(format.Open(path)))

@@ -23,6 +23,7 @@ type sighting struct {
 
 	used, byMPI        bool // in the range
 	created, destroyed bool // likewise
+	allocated          bool
 }
 
 type place struct {
@@ -70,6 +71,7 @@ func (s *sighting) merge(other *sighting) {
 	}
 	s.used, s.byMPI = s.used || other.used, s.byMPI || other.byMPI
 	s.created, s.destroyed = s.created || other.created, s.destroyed || other.destroyed
+	s.allocated = s.allocated || other.allocated
 }
 
 // surveyor reads one rank.
@@ -159,15 +161,25 @@ func (a *archive) withPeer(group []trace.Rank, peer trace.Rank) []trace.Rank {
 	return append(group, peer)
 }
 
+func (s *surveyor) sight(id trace.ObjectID) *sighting {
+	found := s.sightings[id]
+	if found == nil {
+		found = &sighting{first: [2]int32{int32(s.rank), int32(len(s.sightings))}, users: rankBag{s.rank}}
+		s.sightings[id] = found
+	}
+	return found
+}
+
 func (s *surveyor) note(e *trace.Event, early bool) {
 	if e.Object == trace.World {
 		return
 	}
-	found := s.sightings[e.Object]
-	if found == nil {
-		found = &sighting{first: [2]int32{int32(s.rank), int32(len(s.sightings))}, users: rankBag{s.rank}}
-		s.sightings[e.Object] = found
+	if parent := e.Parent(); e.Kind == trace.Create && parent > trace.World && !early {
+		from := s.sight(parent)
+		from.used = true
+		from.noteKind(communicator, false)
 	}
+	found := s.sight(e.Object)
 	f := s.function(e.Region)
 	found.used, found.byMPI, found.flags = found.used || !early, found.byMPI || f.isMPI, found.flags|e.Flags&trace.Inter
 	found.size = max(found.size, e.Size)
@@ -175,7 +187,7 @@ func (s *surveyor) note(e *trace.Event, early bool) {
 	switch e.Kind {
 	case trace.Create:
 		found.noteKind(cmp.Or(kindCreated[e.Op], communicator), true)
-		found.parent, found.created = e.Parent(), !early
+		found.parent, found.created, found.allocated = e.Parent(), !early, f.allocates
 		if len(found.places) == 0 {
 			found.places = []place{{s.rank, e.Tag, e.Flags&trace.SecondGroup != 0}}
 		}

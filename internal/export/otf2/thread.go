@@ -206,7 +206,7 @@ func (t *thread) write(e *trace.Event) {
 	case trace.Synchronise:
 		t.synchronise(e)
 	case trace.IO:
-		t.transfer(e)
+		t.beginIO(e)
 	case trace.Complete, trace.Cancel, trace.Abandon:
 		t.endRequest(e)
 	case trace.Metric:

@@ -211,6 +211,13 @@ func TestArchiveThatNeverHadLocalDefinitionsOpensWhole(t *testing.T) {
 	}
 }
 
+func TestExportThatLacksItsOnlyRankIsRefused(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "exported")
+	succeed(t, "export", written(t, ring), "--to", "otf2", "-o", folder, "--ranks", "1")
+	must(t, os.Remove(filepath.Join(folder, "traces/1.evt")))
+	refused(t, folder, "1.evt is missing")
+}
+
 func TestExportWithBadAttributesNamesThePlace(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "exported")
 	succeed(t, "export", written(t, ring), "--to", "otf2", "-o", folder)

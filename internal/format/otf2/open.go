@@ -87,6 +87,9 @@ func Open(path string) (trace.Run, error) {
 	if r.extras != nil {
 		r.restore(g)
 	}
+	if len(r.definitions.Recorded) == 0 {
+		return nil, r.whyNoEvents()
+	}
 	return r, nil
 }
 
@@ -164,8 +167,12 @@ func (r *run) surveyAll(g *globals) error {
 	if some(func(l *location) bool { return l.hasEvents }) {
 		return nil
 	}
+	return r.whyNoEvents()
+}
+
+func (r *run) whyNoEvents() error {
 	if i := slices.IndexFunc(r.locations, func(l *location) bool { return l.cut != nil }); i >= 0 {
-		return fmt.Errorf("%s has no events that can be read: %s", r.definitions.Path, r.locations[i].damage[0])
+		return fmt.Errorf("%s has no events that can be read: %w", r.definitions.Path, r.locations[i].cut)
 	}
 	return fmt.Errorf("%s has no events", r.definitions.Path)
 }

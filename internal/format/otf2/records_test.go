@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/mpitest"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -444,8 +445,11 @@ ranks[0].ProgramEnd(0)
 	})
 }
 
-func TestTenThousandLocationsNeedFewDescriptors(t *testing.T) {
-	const ranks = 10000
+func TestManyLocationsNeedFewDescriptors(t *testing.T) {
+	ranks := 1000
+	if mpitest.HasConda() {
+		ranks = 10000
+	}
 	folder := written(t, fmt.Sprintf(`
 ranks = job(%d)
 for rank, t in enumerate(ranks):

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rankscope/rankscope/internal/mpitest"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/trace/tracetest"
 )
@@ -82,7 +83,12 @@ func TestSamplesGiveTheirTotals(t *testing.T) {
 }
 
 func TestDumpOfSamplesAgreesWithOTF2Print(t *testing.T) {
-	eachSample(t, func(t *testing.T, folder string, want expected) { comparePrint(t, filepath.Join(folder, want.Anchor)) })
+	eachSample(t, func(t *testing.T, folder string, want expected) {
+		if want.Events > 50_000 && !mpitest.HasConda() {
+			t.Skip("it is in the long suite")
+		}
+		comparePrint(t, filepath.Join(folder, want.Anchor))
+	})
 }
 
 func TestDumpOfWrittenArchivesAgreesWithOTF2Print(t *testing.T) {

@@ -60,14 +60,11 @@ with t.call("MPI_Win_post"): t.RmaGroupSync(1, define("RmaWin", "", 0, 1), group
 // sharedFacts is an export's archive in which all ranks have one command, and one description that ends in spaces.
 const sharedFacts = `
 def document(text):
-    pieces = [text[i:i + 16000] for i in range(0, len(text), 16000)]
-    first = len(strings)
-    for piece in pieces: strings[type("Piece", (str,), {"__hash__": object.__hash__, "__eq__": object.__eq__})(piece)] = len(strings)
-    return "%d+%d" % (first, len(pieces))
+    return "%d+1" % string(text)
 ranks = job(100)
 _otf2.Archive_SetProperty(archive, "RANKSCOPE::VERSION", "1", False)
 _otf2.Archive_SetProperty(archive, "RANKSCOPE::RUN", document("{}"), False)
-facts = {"command": document('["' + "x" * 10**5 + '"]'), "process": document('{"State":"finished"}' + " " * spaces)}
+facts = {"command": document('["' + "x" * letters + '"]'), "process": document('{"State":"finished"}' + " " * spaces)}
 for t in ranks:
     t.ThreadFork(3, 2); t.close()
     for name, value in facts.items():
@@ -75,7 +72,7 @@ for t in ranks:
 `
 
 func TestRanksOfAnExportShareTheirCommand(t *testing.T) {
-	run := opened(t, written(t, "spaces = 0"+sharedFacts))
+	run := opened(t, written(t, "letters, spaces = 10**5, 0"+sharedFacts))
 	first, err := run.Process(0)
 	must(t, err)
 	last, err := run.Process(99)
@@ -86,7 +83,7 @@ func TestRanksOfAnExportShareTheirCommand(t *testing.T) {
 }
 
 func TestOneLargeDescriptionIsNotReadForEveryRank(t *testing.T) {
-	last, err := opened(t, written(t, "spaces = 10**6"+sharedFacts)).Process(99)
+	last, err := opened(t, written(t, "letters, spaces = 1, 10**5"+sharedFacts)).Process(99)
 	must(t, err)
 	if !strings.Contains(strings.Join(last.Damage, ""), "too many ranks share them") {
 		t.Errorf("damage %q", last.Damage)

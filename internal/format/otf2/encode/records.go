@@ -67,7 +67,6 @@ var (
 	RmaGroupSync                  = Record{id: 39, layout: "www"}    // level, window, group
 	RmaRequestLock                = Record{id: 40, layout: "wwqb"}   // window, target, lock, type
 	RmaReleaseLock                = Record{id: 43, layout: "wwq"}    // window, target, lock
-	RmaSync                       = Record{id: 44, layout: "wwb"}    // window, target, type
 	RmaPut                        = Record{id: 46, layout: "wwqq"}   // window, target, bytes, match
 	RmaGet                        = Record{id: 47, layout: "wwqq"}   // the same
 	RmaAtomic                     = Record{id: 48, layout: "wwbqqq"} // window, target, type, sent, received, match
