@@ -98,6 +98,7 @@ type cursor struct {
 	unread      []byte
 	left, taken int64 // of the current size, and in all
 	size        int64
+	isFirm      bool // all its sends and receives have records, and all outcomes were kept
 }
 
 // gotNothing reports whether a receive of unknown outcome cannot have had a message, since all that it would accept
@@ -131,11 +132,11 @@ func (a *arrivals) take(on *object, source trace.Rank, tag int32) int64 {
 		if found == nil {
 			return unsized
 		}
-		c = a.cursors.put(k, &cursor{channel: found, unread: found.packed})
+		c = a.cursors.put(k, &cursor{channel: found, unread: found.packed, isFirm: !a.isShaky && !found.isShaky() && !a.overflowed})
 	}
 	size := c.next()
-	switch isShaky := a.isShaky || c.isShaky(); {
-	case !isShaky && !a.inDoubt && !a.overflowed:
+	switch {
+	case c.isFirm && !a.inDoubt:
 	case !c.from.listsAllSends():
 		return unsized
 	case c.received == c.count && !a.overflowed:

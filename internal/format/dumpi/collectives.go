@@ -65,16 +65,18 @@ func (d *decoder) collectiveWithPayload(r *record, on *use) {
 	case scatters:
 		received, sent = d.gathered(r, e, on, receiveSide, sendSide)
 	case reducesAndScatters:
-		counts := r.elements("recvcounts")
-		sent, received = d.types.sum(counts, r.argument("datatype")), d.block(counts, on.member, r.handle("datatype"))
+		counts, datatype := r.elements("recvcounts"), r.argument("datatype")
+		sent, received = d.types.sum(counts, datatype), d.block(counts, datatype, on.member)
 	case gathersAll:
 		if received, sent = d.blocks(r, on, receiveSide, on.member); on.flags&trace.Inter != 0 || sent == unsized {
 			sent = d.types.bytes(r.int(sendSide.count), r.handle(sendSide.datatype))
 		}
 	case exchangesAll:
-		received, _ = d.blocks(r, on, receiveSide, -1)
-		sent, _ = d.blocks(r, on, sendSide, -1)
-		if on.flags&trace.Inter == 0 && (r.has(sendSide.count) || d.seemsInPlace(r)) {
+		var toSelf, fromSelf int64
+		received, fromSelf = d.blocks(r, on, receiveSide, on.member)
+		sent, toSelf = d.blocks(r, on, sendSide, on.member)
+		isStale := toSelf != fromSelf && min(toSelf, fromSelf) != unsized
+		if on.flags&trace.Inter == 0 && (r.has(sendSide.count) || isStale || seemsInPlace(r)) {
 			sent = received
 		}
 	}
@@ -134,24 +136,29 @@ func (d *decoder) blocks(r *record, on *use, s side, member int32) (all, own int
 		return times(peers, own), own
 	}
 	counts := r.elements(s.counts)
-	switch {
-	case len(counts) == 0 || on.flags&trace.Inter != 0 && int64(len(counts)) != 4*peers:
+	if len(counts) == 0 || on.flags&trace.Inter != 0 && int64(len(counts)) != 4*peers {
 		return unsized, unsized // DUMPI keeps as many as the caller's own group has members
-	case r.has(s.datatypes):
-		return d.types.sum(counts, r.elements(s.datatypes)), unsized
 	}
-	return d.types.sum(counts, r.argument(s.datatype)), d.block(counts, member, r.handle(s.datatype))
+	types := r.argument(s.datatype)
+	if types == nil {
+		types = r.elements(s.datatypes)
+	}
+	return d.types.sum(counts, types), d.block(counts, types, member)
 }
 
-func (d *decoder) block(counts raw, member int32, datatype uint16) int64 {
-	if member < 0 || 4*int(member) >= len(counts) {
+// block is one member's part of a list of counts. They have one datatype, or one each.
+func (d *decoder) block(counts, types raw, member int32) int64 {
+	i := int(member)
+	if i < 0 || 4*i >= len(counts) {
 		return unsized
+	} else if 2*len(types) == len(counts) {
+		types = types[2*i:][:2]
 	}
-	return d.types.bytes(counts.int(4*int(member)), datatype)
+	return d.types.sum(counts[4*i:][:4], types)
 }
 
 // seemsInPlace reports whether MPI_Alltoallv or MPI_Alltoallw was given nothing to send.
-func (d *decoder) seemsInPlace(r *record) bool {
+func seemsInPlace(r *record) bool {
 	const nullDatatype = 1
 	return len(r.elements(sendSide.counts)) == 0 || r.has(sendSide.datatype) && r.handle(sendSide.datatype) <= nullDatatype
 }

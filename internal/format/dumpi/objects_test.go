@@ -370,3 +370,16 @@ func TestUnrecordedChangesOfHandlesAreWarnedOf(t *testing.T) {
 		}
 	}
 }
+
+// A rank's block for itself is the same on both sides, unless what it gave to send is not meant.
+func TestStaleArgumentsOfAnExchangeInPlace(t *testing.T) {
+	got := reportOf(t, written(t, 2, func(w *Writer) {
+		places, counts, types := []int{0, 0}, []int{2, 2}, []Handle{Int, Double}
+		w.Call(Alltoallv, 2, []int{9, 9}, places, Int, counts, places, Int, World)
+		w.Call(Alltoallw, 2, places, places, types, counts, places, types, World)
+		w.Call(Alltoallv, 2, []int{1, 1 + 4*(1-w.Rank)}, places, Byte, []int{1 + 4*w.Rank, 1}, places, Byte, World)
+	})).moved()
+	if got["MPI_Alltoallv"] != [3]int64{4, 40, 40} || got["MPI_Alltoallw"] != [3]int64{2, 48, 48} {
+		t.Errorf("got %v", got)
+	}
+}

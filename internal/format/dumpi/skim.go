@@ -8,15 +8,16 @@ import (
 // Most records tell the survey nothing but their size and time. Skimming passes over those in a loop that keeps its
 // state in registers, at a third of the cost, and stops at anything else.
 
-const skimmed = 64 // the most bytes that such a record has
+const skimmed = 64 // the most bytes that such a record has, lists aside
 
 // skimming says how to pass over a kind of record. The zero value says not to.
 type skimming struct {
-	allowed   bool
-	size      uint8 // of its arguments
-	subject   space
-	subjectAt uint8
-	action    action
+	allowed    bool
+	size       uint8 // of its arguments, unless they have to be measured
+	isMeasured bool
+	subject    space
+	subjectAt  uint8
+	action     action
 }
 
 // allowSkimming takes a kind of which the survey has seen a record.
@@ -24,8 +25,10 @@ func (s *surveyor) allowSkimming(k *kind) {
 	switch k.action {
 	case plain, sends, sendsLater, posts, probes, joins, broadcasts, reduces, puts, gets, accumulates, synchronises:
 		if k.size <= skimmed-uint(headSize[hasThread|hasCPU|hasWall]) {
-			s.skimming[k.id] = skimming{true, uint8(k.size), k.subject, uint8(k.subjectAt), k.action}
+			s.skimming[k.id] = skimming{true, uint8(k.size), false, k.subject, uint8(k.subjectAt), k.action}
 		}
+	case endsOne, endsAll, endsAny, endsSome:
+		s.skimming[k.id] = skimming{allowed: s.mail.lacksStatuses, isMeasured: true} // which is all that they can tell
 	}
 }
 
@@ -42,7 +45,13 @@ func (s *surveyor) skim() {
 			break
 		}
 		how, head := &s.skimming[id], scanner.head%32
-		if how.subject != noSpace {
+		size := uint(how.size)
+		if how.isMeasured {
+			args := buffer[used+head:]
+			if size = uint(scanner.kinds[id].measure(args, scanner.mask)); size > uint(len(args)) { // or it is malformed
+				break
+			}
+		} else if how.subject != noSpace {
 			at := (head + uint(how.subjectAt)) % skimmed
 			o := s.census.current[how.subject%4].get(uint16(b[at])<<8 | uint16(b[(at+1)%skimmed]))
 			if o == nil || !o.used {
@@ -56,7 +65,7 @@ func (s *surveyor) skim() {
 			}
 		}
 		s.counts[id]++
-		used, latest = used+head+uint(how.size), max(latest, later)
+		used, latest = used+head+size, max(latest, later)
 	}
 	if int(used) > scanner.used {
 		scanner.used, s.last = int(used), max(s.last, scanner.second+int64(latest))

@@ -64,6 +64,7 @@ const (
 	WinFence          Function = 146
 	WinFree           Function = 147
 	WinPost           Function = 150
+	Alltoallw         Function = 155
 	CommSetName       Function = 167
 	TypeCreateDarray  Function = 217
 	FileOpen          Function = 230
