@@ -100,7 +100,8 @@ func (a *archive) runFacts(regionNames []string) (string, error) {
 	}
 	for id, region := range a.Regions {
 		// A reader may take a function for MPI's by its name.
-		if region.Name != regionNames[id] || region.Paradigm != trace.MPI && strings.Contains(strings.ToUpper(region.Name), "MPI_") {
+		looksLikeMPI := region.Paradigm != trace.MPI && strings.Contains(strings.ToUpper(region.Name), "MPI_")
+		if region.Name != regionNames[id] || looksLikeMPI || region.Unrecorded != [2]bool{} {
 			run.Regions[trace.RegionID(id)] = region
 		}
 	}

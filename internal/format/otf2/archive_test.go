@@ -98,6 +98,7 @@ type jsonReport struct {
 	Messages  []struct{ From, To, Count, Bytes int64 }
 	Processes []struct {
 		Paused int64 `json:"paused_ns"`
+		InMPI  int64 `json:"mpi_time_ns"`
 	}
 	Matched               int64 `json:"matched_messages"`
 	UnmatchedSends        int64 `json:"unmatched_sends"`

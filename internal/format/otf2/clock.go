@@ -100,5 +100,5 @@ func clockOf(own, first skew, sameHost bool, s scale) trace.Clock {
 	case sameHost:
 		return trace.Clock{Method: trace.SameClock}
 	}
-	return trace.Clock{Method: trace.TimeOfDay}
+	return trace.Clock{Method: trace.Unmeasured}
 }

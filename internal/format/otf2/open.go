@@ -30,8 +30,6 @@ const (
 	maxSpan         = 70 * 365 * 24 * time.Hour
 )
 
-const ezTrace = "EZTrace"
-
 // run is an open archive. Nothing in it changes once Open has returned.
 type run struct {
 	*anchor
@@ -80,8 +78,9 @@ func Open(path string) (trace.Run, error) {
 	}
 	r.noteOddities(g)
 	r.dropUnreadRanks()
+	usesMPI := slices.ContainsFunc(r.regions, func(about region) bool { return about.isMPI })
 	for _, rank := range r.definitions.Recorded {
-		r.finishProcess(r.processes[rank])
+		r.finishProcess(r.processes[rank], usesMPI)
 	}
 	r.definitions.Command = r.processes[r.definitions.Recorded[0]].model.Command
 	if r.extras != nil {
@@ -212,11 +211,8 @@ func (r *run) noteOddities(g *globals) {
 	if d.Producer == "" && slices.Contains(d.Regions, trace.Region{Name: "EZTrace finalize"}) {
 		d.Producer = ezTrace
 	}
-	if d.Producer == ezTrace && d.Ranks > 1 {
-		d.Warnings = append(d.Warnings, "EZTrace gives no clock offsets, so the times of different ranks may not agree")
-	}
-	if d.Producer == ezTrace && slices.ContainsFunc(d.Regions, func(r trace.Region) bool { return strings.HasPrefix(r.Name, "MPI_Sendrecv") }) {
-		d.Warnings = append(d.Warnings, "EZTrace 2.0 records no messages for MPI_Sendrecv, so messages and bytes may be too low")
+	if d.Producer == ezTrace {
+		noteEZTrace(d)
 	}
 	if strings.HasPrefix(d.Producer, "APEX") && d.Ranks > 1 {
 		r.unsizedReceives = true

@@ -137,10 +137,10 @@ func (g *globals) host(locationGroup uint32) string {
 }
 
 // finishProcess fills in what the rank's files showed. The first rank comes first.
-func (r *run) finishProcess(p *process) {
+func (r *run) finishProcess(p *process, usesMPI bool) {
 	m := &p.model
 	m.State, m.Trace, m.Command = trace.Finished, &trace.Extent{}, p.threads[0].command
-	begun := false
+	begun, cpuThreads := false, 0
 	for _, l := range p.threads {
 		l.thread.Ended = l.cut == nil
 		m.Threads, m.Damage = append(m.Threads, l.thread), append(m.Damage, l.damage...)
@@ -155,7 +155,11 @@ func (r *run) finishProcess(p *process) {
 			m.Begin = l.begin
 		}
 		m.End, begun = max(m.End, l.end), true
+		if l.thread.Kind == trace.CPUThread {
+			cpuThreads++
+		}
 	}
+	m.Concurrent = usesMPI && cpuThreads > 1 // no record tells the level of thread support
 	if !r.definitions.Origin.IsZero() {
 		m.Origin = r.definitions.Origin.Add(m.Begin.Sub(0))
 	}
@@ -163,6 +167,6 @@ func (r *run) finishProcess(p *process) {
 		m.Host = "" // its one node has the name of the program
 	}
 	if first := r.processes[r.definitions.Recorded[0]]; p != first && begun {
-		m.Clock = clockOf(p.threads[0].skew, first.threads[0].skew, m.Host == first.model.Host, r.scale)
+		m.Clock = clockOf(p.threads[0].skew, first.threads[0].skew, m.Host != "" && m.Host == first.model.Host, r.scale)
 	}
 }

@@ -439,10 +439,32 @@ ranks[0].ProgramEnd(0)
 	sameLines(t, got, []string{
 		fmt.Sprint("node0 finished 0 8000 ", same, " thread0"),
 		fmt.Sprint("node1 finished 499 6000 ", trace.Clock{Method: trace.MeasuredTwice, Offset: 501, Drift: 0.001}, " thread0 worker0 stream1 sensor2"),
-		fmt.Sprint("node2 finished 2000 2000 ", trace.Clock{Method: trace.TimeOfDay}, " thread0"),
+		fmt.Sprint("node2 finished 2000 2000 ", trace.Clock{Method: trace.Unmeasured}, " thread0"),
 		fmt.Sprint("node0 finished 3000 3000 ", same, " thread0"),
 		fmt.Sprint("node0 finished 7000 7000 ", same, " thread0"),
 	})
+}
+
+func TestThreadsThatAreInMPIAtOnceCountOnce(t *testing.T) {
+	// Rank 0's threads wait from 0 to 2 and from 1 to 3 microseconds. Rank 1 has one thread, and a device.
+	folder := written(t, `
+ranks = job(2)
+worker, idle = Thread(ranks[0].process), Thread(ranks[1].process)
+stream = Thread(process(0, kind=2, parent=ranks[1].process), kind=2)
+ranks[0].enter("MPI_Recv"); worker.enter("MPI_Recv"); ranks[0].leave("MPI_Recv"); worker.leave("MPI_Recv")
+with ranks[1].call("MPI_Recv"), stream.call("kernel"): pass
+`)
+	for _, path := range []string{folder, exported(t, folder)} {
+		run := opened(t, path)
+		for rank, want := range []bool{true, false} {
+			if p, err := run.Process(trace.Rank(rank)); err != nil || p.Concurrent != want {
+				t.Errorf("rank %d of %s: %+v, %v", rank, path, p, err)
+			}
+		}
+		if got := reportOf(t, path).Processes[0].InMPI; got != 2000 {
+			t.Errorf("rank 0 of %s is in MPI for %d ns of 3000", path, got)
+		}
+	}
 }
 
 func TestManyLocationsNeedFewDescriptors(t *testing.T) {
