@@ -12,12 +12,16 @@ import (
 // reduction to all, no rank leaves before all have entered. So each such call on the world, here a meeting, bounds the
 // offset between two hosts from both sides. The tightest of the first few and of the last few give offset and drift.
 
-const meetingsKept = 16 // at each end
+const (
+	meetingsKept = 16 // at each end
+	mostDrift    = 1e-3
+)
 
 // landmarks are the moments of a rank by which its clock can be set.
 type landmarks struct {
 	initialised int64
 	hasInit     bool
+	hasFinalize bool // with its time
 	meetings    int64
 	early, late [meetingsKept]interval // `late` is a ring
 }
@@ -137,12 +141,10 @@ func (h host) tightest(meetings map[int64]interval) (best bound, found bool) {
 
 // align says how a host's clock relates to the reference. `atStart` is set if only the start of MPI could tell.
 func (h host) align(r *reference) (said trace.Clock, pivot int64, atStart bool) {
-	const (
-		mostDrift = 1e-3
-		startSkew = 2e9 // ranks leave MPI_Init within this many nanoseconds
-	)
+	const startSkew = 2e9 // ranks leave MPI_Init within this many nanoseconds
+	bothReadTimeOfDay := h[0].readsTimeOfDay() && r.host[0].readsTimeOfDay()
 	// A clock is left as it is, if that fits what is known and it may well be right.
-	mayAgree := h[0].host == "" || r.host[0].host == "" || h[0].readsTimeOfDay() && r.host[0].readsTimeOfDay()
+	mayAgree := h[0].host == "" || r.host[0].host == "" || bothReadTimeOfDay
 	choose := func(b bound) int64 {
 		if mayAgree && b.least <= 0 && b.most >= 0 {
 			return 0
@@ -154,10 +156,13 @@ func (h host) align(r *reference) (said trace.Clock, pivot int64, atStart bool) 
 	if !hasEarly && !hasLate {
 		start, _ := h.start()
 		offset := start - r.start
-		if mayAgree && (max(offset, -offset) < startSkew || h[0].readsTimeOfDay() && r.host[0].readsTimeOfDay()) {
+		switch {
+		case bothReadTimeOfDay:
 			return trace.Clock{Method: trace.TimeOfDay}, 0, false
+		case mayAgree && max(offset, -offset) < startSkew:
+			return trace.Clock{Method: trace.Unmeasured}, 0, false
 		}
-		return trace.Clock{Method: trace.TimeOfDay, Offset: time.Duration(offset)}, 0, true
+		return trace.Clock{Method: trace.Unmeasured, Offset: time.Duration(offset)}, 0, true
 	}
 	if !hasEarly {
 		early, hasLate = late, false
@@ -177,7 +182,7 @@ func (h host) align(r *reference) (said trace.Clock, pivot int64, atStart bool) 
 // mayShareClock tells apart hosts that have one name, as containers may, by their first meeting or their start.
 func (f *rankFile) mayShareClock(other *rankFile) bool {
 	const longestStart = 600e9
-	if both, _ := (host{f, other}).meeting(0); both.from > both.until {
+	if both, _ := (host{f, other}).meeting(0); both.from > both.until || f.missesInTime(other) {
 		return false
 	}
 	return !f.hasInit || !other.hasInit || max(f.initialised-other.initialised, other.initialised-f.initialised) < longestStart

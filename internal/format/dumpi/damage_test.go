@@ -98,6 +98,34 @@ func TestAKilledRunIsReportedAsFarAsItGoes(t *testing.T) {
 	}
 }
 
+func TestAHalfCopiedFileIsNoDeath(t *testing.T) {
+	for name, c := range map[string]struct {
+		finalises bool
+		cut       int // so many ranks of three
+		want      trace.State
+	}{
+		"one file":           {true, 1, trace.Unfinished},
+		"most files":         {true, 2, trace.Unfinished},
+		"all others exited":  {false, 1, trace.Unfinished},
+		"one exit ended all": {false, 2, trace.Died},
+		"all were killed":    {true, 3, trace.Died},
+	} {
+		folder := t.TempDir()
+		meta := must(Write(folder, 3, func(w *Writer) {
+			w.Call(Init, []string{})
+			if w.Call(Barrier, World); c.finalises {
+				w.Call(Finalize)
+			}
+		}))
+		for rank := range c.cut {
+			check(os.Truncate(fmt.Sprintf("%s/dumpi-%04d.bin", folder, rank), beforeRecords+initSize+5))
+		}
+		if got := must(opened(meta).Process(0)).State; got != c.want {
+			t.Errorf("%s: the state is %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestAKilledRunOfAnOldVersion(t *testing.T) {
 	folder := copied(t, "synthetic_v0_6_1")
 	want := len(eventsOf(opened(folder), 0, trace.Enter))

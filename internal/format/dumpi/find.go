@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -33,9 +32,14 @@ func Find(path string) []string {
 // fileSet is the files of one trace. It may lack the .meta or the others.
 type fileSet struct {
 	meta   *meta
-	prefix string     // with its folder
+	prefix string     // with its folder, and without the separator
+	stem   string     // all of a path that comes before the number
+	digits int        // of the number
 	files  []rankPath // by rank
 	copies []string   // further .meta files that name these files
+
+	started int64 // by the first file's header, or 0; only where a folder has several sets
+	isStray bool  // it is one file, and seems to come from another set in its folder
 }
 
 type rankPath struct {
@@ -94,10 +98,13 @@ func orAtTarget(beside *fileSet, path string) *fileSet {
 	return beside
 }
 
-// setsInFolder leaves out a .meta with no other files, unless there is nothing else.
+// setsInFolder leaves out strays, and a .meta with no other files, unless there is nothing else.
 func setsInFolder(folder string) []*fileSet {
 	var whole, bare []*fileSet
 	for _, set := range setsIn(folder, "", nil) {
+		if set.isStray {
+			continue
+		}
 		if set = orAtTarget(set, set.path()); len(set.files) > 0 {
 			whole = append(whole, set)
 		} else {
@@ -114,7 +121,7 @@ func setsInFolder(folder string) []*fileSet {
 // a .meta by its content alone.
 func setsIn(folder, named string, odd *meta) []*fileSet {
 	const mostBare = 64 // other programs have .meta files too, by the thousand
-	byPrefix := map[string]*fileSet{}
+	byStem := map[string]*fileSet{}
 	var metaPaths []string
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -122,35 +129,36 @@ func setsIn(folder, named string, odd *meta) []*fileSet {
 		if entry.IsDir() || strings.HasPrefix(name, "._") {
 			continue
 		}
-		if prefix, rank, isRank := splitRankName(name); isRank {
-			if byPrefix[prefix] == nil {
-				byPrefix[prefix] = &fileSet{prefix: filepath.Join(folder, prefix)}
+		if stem, rank, isRank := splitRankName(name); isRank {
+			path := filepath.Join(folder, name)
+			if byStem[stem] == nil {
+				byStem[stem] = newFileSet(path, stem)
 			}
-			byPrefix[prefix].files = append(byPrefix[prefix].files, rankPath{rank, filepath.Join(folder, name)})
+			byStem[stem].files = append(byStem[stem].files, rankPath{rank, path})
 		} else if isMetaName(name) {
 			metaPaths = append(metaPaths, filepath.Join(folder, name))
 		}
 	}
 	var metas []*meta
 	for i, path := range metaPaths {
-		if len(byPrefix) > 0 || i < mostBare || path == named {
+		if len(byStem) > 0 || i < mostBare || path == named {
 			metas = append(metas, readMeta(path))
 		}
 	}
 	if odd != nil {
 		metas = append(metas, odd)
 	}
-	for _, set := range byPrefix {
+	for _, set := range byStem {
 		slices.SortStableFunc(set.files, func(a, b rankPath) int { return a.rank - b.rank })
 	}
-	return pair(byPrefix, metas)
+	return pair(byStem, metas)
 }
 
 // pair gives each .meta its files: those named like it, or else those that it names, or else the only ones left
 // that were begun when it was.
-func pair(byPrefix map[string]*fileSet, metas []*meta) (sets []*fileSet) {
+func pair(byStem map[string]*fileSet, metas []*meta) (sets []*fileSet) {
 	metas = slices.DeleteFunc(metas, func(m *meta) bool {
-		set := byPrefix[strings.TrimSuffix(filepath.Base(m.path), filepath.Ext(m.path))]
+		set := withPrefix(byStem, strings.TrimSuffix(filepath.Base(m.path), filepath.Ext(m.path)))
 		if set == nil || set.meta != nil || m.err != nil && !set.isDUMPI() {
 			return m.err != nil
 		}
@@ -158,7 +166,7 @@ func pair(byPrefix map[string]*fileSet, metas []*meta) (sets []*fileSet) {
 		return true
 	})
 	metas = slices.DeleteFunc(metas, func(m *meta) bool {
-		set := byPrefix[m.prefix]
+		set := withPrefix(byStem, m.prefix)
 		if set != nil && set.meta == nil {
 			set.meta = m
 		} else if set != nil && set.meta.started == m.started {
@@ -168,15 +176,14 @@ func pair(byPrefix map[string]*fileSet, metas []*meta) (sets []*fileSet) {
 		}
 		return true
 	})
-	var orphans []*fileSet
-	for _, prefix := range slices.Sorted(maps.Keys(byPrefix)) {
-		if set := byPrefix[prefix]; set.meta != nil {
+	for _, stem := range slices.Sorted(maps.Keys(byStem)) {
+		if set := byStem[stem]; set.meta != nil || set.isDUMPI() {
 			sets = append(sets, set)
-		} else if set.isDUMPI() {
-			sets, orphans = append(sets, set), append(orphans, set)
 		}
 	}
-	if len(metas) == 1 && len(orphans) == 1 && orphans[0].mayHaveStarted(metas[0].started) {
+	sets = reunite(sets)
+	orphans := slices.DeleteFunc(slices.Clone(sets), func(s *fileSet) bool { return s.meta != nil || s.isStray })
+	if len(metas) == 1 && len(orphans) == 1 && mayBeOneStart(startOf(orphans[0].files[0].path), metas[0].started) {
 		orphans[0].meta = metas[0]
 		return sets
 	}
@@ -202,12 +209,6 @@ func (s *fileSet) isDUMPI() bool {
 	return false
 }
 
-func (s *fileSet) mayHaveStarted(at int64) bool {
-	const skew = 10 // seconds
-	header := headerOf(s.files[0].path)
-	return header == nil || at == 0 || max(header.started-at, at-header.started) <= skew
-}
-
 // headerOf gives nil for a file that has none.
 func headerOf(path string) *sections {
 	file, size, err := openRegular(path)
@@ -229,16 +230,4 @@ func beginsAsDUMPI(path string) bool {
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, int64(len(magic))))
 	return string(start) == magic
-}
-
-func isMetaName(name string) bool { return strings.EqualFold(filepath.Ext(name), ".meta") }
-
-// splitRankName takes "prefix-0012.bin" apart.
-func splitRankName(name string) (prefix string, rank int, isRank bool) {
-	dash, extension := strings.LastIndexByte(name, '-'), filepath.Ext(name)
-	if dash < 0 || !strings.EqualFold(extension, ".bin") {
-		return "", 0, false
-	}
-	number, err := strconv.ParseUint(name[dash+1:len(name)-len(extension)], 10, 31)
-	return name[:dash], int(number), err == nil
 }

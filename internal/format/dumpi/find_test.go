@@ -44,13 +44,28 @@ func TestAllWaysOfNamingGiveOneResult(t *testing.T) {
 			check(os.WriteFile("other.meta", []byte("\ufeffnumprocs = 4\nfileprefix=/scratch/old/run"), 0o666))
 			check(os.Remove("run.meta"))
 		}, ". other.meta"},
-		"UTF-16":            {editMeta(func(s string) string { return "\xff\xfe" + strings.Join(strings.Split(s, ""), "\x00") + "\x00" }), ". run.meta"},
-		"an empty .meta":    {editMeta(func(string) string { return "" }), ". run.meta"},
-		"renamed apart":     {func() { rename("run.meta", "run", "other") }, ". other.meta run-0001.bin"},
-		"another extension": {func() { rename("run.meta", "meta", "meta.txt") }, ". run.meta.txt"},
-		"a copy of .meta":   {func() { check(os.Link("run.meta", "run copy.meta")) }, ". run.meta"},
-		"no .meta":          {func() { check(os.Remove("run.meta")) }, ". run-0002.bin"},
-		"fewer digits":      {func() { rename("*.bin", "-000", "-") }, ". run-2.bin"},
+		"UTF-16":                          {editMeta(func(s string) string { return "\xff\xfe" + strings.Join(strings.Split(s, ""), "\x00") + "\x00" }), ". run.meta"},
+		"an empty .meta":                  {editMeta(func(string) string { return "" }), ". run.meta"},
+		"renamed apart":                   {func() { rename("run.meta", "run", "other") }, ". other.meta run-0001.bin"},
+		"another extension":               {func() { rename("run.meta", "meta", "meta.txt") }, ". run.meta.txt"},
+		"a copy of .meta":                 {func() { check(os.Link("run.meta", "run copy.meta")) }, ". run.meta"},
+		"no .meta":                        {func() { check(os.Remove("run.meta")) }, ". run-0002.bin"},
+		"fewer digits":                    {func() { rename("*.bin", "-000", "-") }, ". run-2.bin"},
+		"numbered plainly":                {func() { rename("*.bin", "run-000", "rank") }, ". run.meta rank0.bin rank3.bin"},
+		"only numbers":                    {func() { rename("*.bin", "run-000", ""); check(os.Remove("run.meta")) }, ". 0.bin 3.bin"},
+		"an underscore":                   {func() { rename("*.bin", "-", "_") }, ". run.meta run_0001.bin"},
+		"one renamed":                     {func() { rename("*1.bin", "run", "slow") }, ". run.meta slow-0001.bin run-0000.bin"},
+		"the first renamed, and no .meta": {func() { rename("*0.bin", "run-000", "first"); check(os.Remove("run.meta")) }, ". first0.bin run-0001.bin"},
+		"each renamed": {func() {
+			for rank, host := range []string{"d", "c", "b", "a"} {
+				rename(fmt.Sprintf("*%d.bin", rank), "run", host)
+			}
+		}, ". run.meta a-0003.bin d-0000.bin"},
+		"copies of single files": {func() {
+			check(os.Link("run-0000.bin", "copy-0000.bin"))
+			check(os.Link("run-0001.bin", "backup7.bin"))
+			check(os.WriteFile("run2.bin", []byte("something else"), 0o666))
+		}, ". run.meta"},
 		"among other files": {func() {
 			for _, name := range []string{"._run.meta", "._run-0000.bin", "firmware-0001.bin", "texture.meta"} {
 				check(os.WriteFile(name, []byte("something else"), 0o666))
@@ -100,10 +115,12 @@ func TestAmbiguousFilesAreRefused(t *testing.T) {
 			check(os.Remove("run.meta"))
 			check(os.WriteFile("other.meta", Meta(4), 0o666))
 		}, "other.meta", "are not beside it"},
-		"no rank in the name": {func() { rename("*1.bin", "run-0001", "mine") }, "mine.bin", "only its name could tell the rank"},
-		"a rank twice":        {func() { check(os.Link("run-0001.bin", "run-1.bin")) }, ".", "are named as rank 1"},
-		"a rank too many":     {func() { check(os.Link("run-0001.bin", "run-0004.bin")) }, ".", "says numprocs=4, but there is also"},
-		"too many ranks":      {func() { check(os.WriteFile("run.meta", Meta(1<<40), 0o666)) }, ".", "which is the limit"},
+		"no rank in the name":      {func() { rename("*1.bin", "run-0001", "mine") }, "mine.bin", "only its name could tell the rank"},
+		"no rank in any name":      {func() { rename("*.bin", ".bin", "-old.bin") }, ".", "give them such names"},
+		"two traces with no .meta": {func() { check(os.Remove("run.meta")); check(os.Remove(must(Write(".", 1, Ring(6, true))))) }, ".", "holds 2 runs"},
+		"a rank twice":             {func() { check(os.Link("run-0001.bin", "run-1.bin")) }, ".", "are named as rank 1"},
+		"a rank too many":          {func() { check(os.Link("run-0001.bin", "run-0004.bin")) }, ".", "says numprocs=4, but there is also"},
+		"too many ranks":           {func() { check(os.WriteFile("run.meta", Meta(1<<40), 0o666)) }, ".", "which is the limit"},
 		"all empty": {func() {
 			for _, path := range must(filepath.Glob("*.bin")) {
 				check(os.Truncate(path, 0))
@@ -114,6 +131,29 @@ func TestAmbiguousFilesAreRefused(t *testing.T) {
 			t.Chdir(copied(t, "p2p_coll"))
 			c.change()
 			wantRefusal(t, c.path, c.cause)
+		})
+	}
+}
+
+func TestAWrongNameIsTheFirstWarning(t *testing.T) {
+	for name, c := range map[string]struct {
+		change  func()
+		warning string
+	}{
+		"no number":      {func() { rename("*1.bin", "run-0001", "mine") }, "mine.bin is a rank's file, but its name does not fit"},
+		"another ending": {func() { rename("*1.bin", ".bin", ".bin.bak") }, "If it is rank 1's, name it run-0001.bin"},
+		"another number": {func() { rename("*1.bin", "run-0001", "try7") }, "try7.bin is a rank's file"},
+		"swapped": {func() {
+			rename("*1.bin", "0001", "0009")
+			rename("*2.bin", "0002", "0001")
+			rename("*9.bin", "0009", "0002")
+		}, "run-0001.bin should be run-0002.bin"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(copied(t, "p2p_coll"))
+			c.change()
+			warnings := reportOf(t, ".").Warnings
+			wantWarning(t, warnings[:min(len(warnings), 1)], c.warning)
 		})
 	}
 }

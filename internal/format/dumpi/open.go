@@ -46,6 +46,7 @@ func open(path string, memory int) (trace.Run, error) {
 	}
 	d := &r.definitions
 	r.describe()
+	r.doubtDeaths()
 	r.nameRegions()
 	r.nameMetrics()
 	rebuild(r.ranks, d)
@@ -69,7 +70,7 @@ func (s *fileSet) check() error {
 	if len(s.files) == 0 {
 		stem := s.meta.path[:len(s.meta.path)-len(filepath.Ext(s.meta.path))]
 		return fmt.Errorf("%s describes a DUMPI trace, but the ranks' files, such as %s-0000.bin, are not beside it. "+
-			"If they were renamed, give it the same name, or name one of them", s.meta.path, filepath.Base(stem))
+			"If they were renamed, give them such names, each with its rank's number", s.meta.path, filepath.Base(stem))
 	}
 	switch last := s.files[len(s.files)-1]; {
 	case last.rank < 0:
@@ -123,6 +124,9 @@ func (r *run) surveyAll(memory int) error {
 			}
 		})
 	}
+	for i, cause := range r.findStrangers(surveyed) {
+		surveyed[i], failures[i] = nil, cause
+	}
 	for i, f := range surveyed {
 		if rank := trace.Rank(paths[i].rank); f == nil {
 			r.failures[rank] = failures[i]
@@ -163,6 +167,22 @@ func (r *run) describe() {
 	}
 	if started > 0 {
 		d.Started = time.Unix(started, 0)
+	}
+}
+
+// doubtDeaths takes a file that breaks off for a copy that was cut short, if the job was not killed as a whole: a rank
+// got through MPI_Finalize, or all others ended their files.
+func (r *run) doubtDeaths() {
+	ended, finalised := 0, false
+	for _, f := range r.ranks {
+		if f.indexed {
+			ended, finalised = ended+1, finalised || f.process.State == trace.Finished
+		}
+	}
+	for _, f := range r.ranks {
+		if f.process.State == trace.Died && (finalised || ended > 0 && ended == r.definitions.Ranks-1) {
+			f.process.State = trace.Unfinished
+		}
 	}
 }
 
@@ -248,7 +268,7 @@ func (r *run) Process(rank trace.Rank) (*trace.Process, error) {
 	} else if err := r.failures[rank]; err != nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("there is no file %s-%04d.bin", r.set.prefix, rank)
+	return nil, fmt.Errorf("there is no file %s", r.set.nameOf(rank))
 }
 
 func (r *run) Streams(rank trace.Rank) (trace.Streams, error) {

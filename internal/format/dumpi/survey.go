@@ -25,6 +25,7 @@ type rankFile struct {
 	hidden      [endsSplit + 1]bool // by action: the footer counts such calls that have no record
 	metrics     []int32             // by counter
 	worldSize   int32               // as the program was told, or -1
+	worldRank   int32               // likewise
 	untimed     int64               // records with no wall time
 	first, last int64               // by its own clock; first > last with no wall times
 	lanes
@@ -226,7 +227,7 @@ func (s *surveyor) noteFunction(address uint64) {
 func (s *surveyor) finish() (*rankFile, error) {
 	f := s.rankFile
 	f.readable, f.objects, f.worldSize, f.labels = s.at, s.census.all, s.census.all[0].seenSize, nil
-	f.metrics = make([]int32, s.counters)
+	f.worldRank, f.metrics = s.census.all[0].seenMember, make([]int32, s.counters)
 	finalised := false
 	for id, count := range s.counts {
 		if count > 0 {
@@ -237,6 +238,7 @@ func (s *surveyor) finish() (*rankFile, error) {
 		}
 		if s.kinds[id].action == finalises {
 			finalised = count > 0 || f.footer != nil && f.footer.called[id] > 0
+			f.hasFinalize = count > 0 && f.untimed == 0
 		}
 	}
 	switch {
@@ -244,6 +246,8 @@ func (s *surveyor) finish() (*rankFile, error) {
 		f.process.State = trace.Finished
 	case f.footer != nil:
 		f.process.State = trace.Exited
+	case f.indexed || s.marked: // it lived to end its file
+		f.process.State = trace.Unfinished
 	default:
 		f.process.State = trace.Died
 	}

@@ -70,13 +70,14 @@ func TestClocksOfOtherHosts(t *testing.T) {
 		"offset":          {onHosts(t, uptime, -time.Hour, 0, 40, false), trace.MeasuredTwice, -time.Hour},
 		"drift":           {onHosts(t, uptime, time.Hour, 2e-5, 100, false), trace.MeasuredTwice, time.Hour + 20*time.Microsecond},
 		"one barrier":     {onHosts(t, uptime, time.Hour, 0, 1, false), trace.MeasuredOnce, time.Hour},
-		"no barrier":      {onHosts(t, uptime, time.Hour, 0, 0, false), trace.TimeOfDay, time.Hour + 2*time.Millisecond},
+		"no barrier":      {onHosts(t, uptime, time.Hour, 0, 0, false), trace.Unmeasured, time.Hour + 2*time.Millisecond},
+		"no hosts":        {onHosts(t, uptime, 0, 0, 0, true), trace.Unmeasured, 0},
 		"time of day":     {onHosts(t, timeOfDay, 0, 0, 0, false), trace.TimeOfDay, 0},
 		"bad time of day": {onHosts(t, timeOfDay, time.Second, 0, 4, false), trace.MeasuredTwice, time.Second},
 		"killed":          {onHosts(t, uptime, time.Hour, 0, 4, true), trace.MeasuredTwice, time.Hour},
 	} {
 		near, far := must(c.run.Process(1)).Clock, must(c.run.Process(2)).Clock
-		if near.Offset != 0 || name != "killed" && near.Method != trace.SameClock || far.Method != c.method || far.Offset != c.offset {
+		if near.Offset != 0 || name != "killed" && name != "no hosts" && near.Method != trace.SameClock || far.Method != c.method || far.Offset != c.offset {
 			t.Errorf("%s: the clocks are %+v and %+v", name, near, far)
 		}
 		own, theirs := eventsOf(c.run, 0, trace.Collective), eventsOf(c.run, 3, trace.Collective)

@@ -12,14 +12,18 @@ import (
 // warn says what the trace lacks.
 func (r *run) warn() {
 	r.warnOfRanks()
+	r.warnOfNames()
 	r.warnOfIgnored()
 	if slices.ContainsFunc(r.ranks, (*rankFile).isTimed) {
 		r.warnWhere(func(f *rankFile) bool { return f.untimed > 0 },
 			"some calls were recorded without wall times, and are shown as taking none")
 	}
+	cause := "DUMPI does not record MPI-3 constructors such as MPI_Comm_split_type"
+	if len(r.ranks) < r.definitions.Ranks || slices.ContainsFunc(r.ranks, func(f *rankFile) bool { return !f.whole }) {
+		cause = "A split needs the files of all members, and some are missing or cut short. Also, " + cause
+	}
 	r.warnWhere(uses(func(o *object) bool { return o.party == nil && o.space == comms }),
-		"the members of a communicator are unknown, so its messages have no peers and its collectives are not matched. "+
-			"DUMPI does not record MPI-3 constructors such as MPI_Comm_split_type, and a split needs the files of all members")
+		"the members of a communicator are unknown, so its messages have no peers and its collectives are not matched. "+cause)
 	r.warnWhere(uses(func(o *object) bool { return o.party == nil && o.space != comms }),
 		"the members of a window or file are unknown, so its operations have no targets and its collectives are not matched")
 	r.warnWhere(uses(func(o *object) bool { return o.party != nil && o.flags&trace.Guessed != 0 }),
@@ -76,6 +80,27 @@ func (r *run) warnOfRanks() {
 			r.set.prefix, units.Plural(ranks, "rank"))
 	case m.err != nil:
 		r.add("%v, so the run is taken to have had only the %s that the files' names imply", m.err, units.Plural(ranks, "rank"))
+	}
+}
+
+// warnOfNames speaks up if a file's name gives the wrong rank, or a missing rank may be there under another name.
+func (r *run) warnOfNames() {
+	isMisnamed := func(f *rankFile) bool { return f.worldRank >= 0 && f.worldRank != int32(f.process.Rank) }
+	if i := slices.IndexFunc(r.ranks, isMisnamed); i >= 0 {
+		f := r.ranks[i]
+		r.warnWhere(isMisnamed, fmt.Sprintf("the file's name does not have the rank that MPI_Comm_rank gave, so ranks and peers "+
+			"may be wrong. %s should be %s", f.path, r.set.nameOf(trace.Rank(f.worldRank))))
+	}
+	if len(r.set.files) == r.definitions.Ranks {
+		return
+	}
+	if stray := r.set.firstStray(); stray != "" {
+		lacking := 0
+		for r.set.has(lacking) {
+			lacking++
+		}
+		r.add("%s is a rank's file, but its name does not fit this trace, so it is left out. If it is rank %d's, name it %s",
+			stray, lacking, r.set.nameOf(trace.Rank(lacking)))
 	}
 }
 

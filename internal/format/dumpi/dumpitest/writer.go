@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Started is when every trace begins, in Unix seconds.
+// Started is when a trace begins, in Unix seconds.
 const Started = 1_700_000_000
 
 const (
@@ -42,6 +42,7 @@ var Ignored []Status
 type Writer struct {
 	Rank, Ranks int
 	Host        string
+	Started     int64 // by the host's time of day, in Unix seconds
 	Mask        uint8
 	Thread      uint16
 	// Now is the wall clock. A call begins then, takes Duration, and is followed by Gap.
@@ -61,7 +62,7 @@ type Writer struct {
 
 // NewWriter begins a file of version 13.
 func NewWriter(out io.Writer, rank, ranks int) *Writer {
-	return &Writer{Rank: rank, Ranks: ranks, Host: "node", Mask: Statuses | CPU | Wall | Threads, out: out,
+	return &Writer{Rank: rank, Ranks: ranks, Host: "node", Started: Started, Mask: Statuses | CPU | Wall | Threads, out: out,
 		Now: 1000 * time.Second, Duration: time.Microsecond, Gap: time.Microsecond}
 }
 
@@ -210,7 +211,7 @@ func (w *Writer) putSections() {
 	const endMarker, footerMagic, body, absent = Handle(293), int64(0xf007fee7), int64(len(magic)), int64(0)
 	w.put(endMarker)
 	header := w.offset()
-	w.put(byte(13), byte(0), byte(0), int64(Started))
+	w.put(byte(13), byte(0), byte(0), w.Started)
 	w.putText(w.Host)
 	w.putText("user")
 	w.put(0, 0)
