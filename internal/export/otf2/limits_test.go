@@ -20,7 +20,7 @@ import (
 
 func TestOddNames(t *testing.T) {
 	t.Parallel()
-	names := []string{"", "a\x00b", `a\x00b`, "\xff\xfe", "\x1b[31m\n", "100%", "%41", "größe\ufffd", strings.Repeat("é", 200_000), strings.Repeat("é", 200_001)}
+	names := []string{"", "a\x00b", `a\x00b`, "\xff\xfe", "\x1b[31m\n", "100%", "%41", "\u202e", "größe\ufffd", strings.Repeat("é", 200_000), strings.Repeat("é", 200_001)}
 	b := newBuilder(1, 1000)
 	b.Names, b.Command = map[trace.ObjectID]string{}, names
 	for i, name := range names {
@@ -36,7 +36,7 @@ func TestOddNames(t *testing.T) {
 	p.Host, p.Library, p.Command = "host\x00\xc3", "\xc3", append(names, make([]string, 100_000)...)
 	folder, _ := check(t, b)
 	sameLines(t, "what Python finds", otf2test.Python(t, `for r in list(trace.definitions.regions)[5:]: print(r.name[:12])`, folder),
-		"(5) \nmain\na\\x00b\n(8) a\\x00b\n\\xff\\xfe\n\\x1b[31m\\x0a\n100%\n%41\ngröße\ufffd\néééééééééééé\n(15) ééééééé\n")
+		"(5) \nmain\na\\x00b\n(8) a\\x00b\n\\xff\\xfe\n\\x1b[31m\\x0a\n100%\n%41\n\\xe2\\x80\\xae\ngröße\ufffd\néééééééééééé\n(16) ééééééé\n")
 }
 
 func TestManyChunks(t *testing.T) {

@@ -36,7 +36,7 @@ func (t *texts) id(text string) uint64 {
 // visible is what other tools get of a text. They stop at a NUL, fail on what is not UTF-8 and print control
 // characters as they are, so all those are spelled out.
 func visible(text string) string {
-	if len(text) <= longestText && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
+	if len(text) <= longestText && utf8.ValidString(text) && !strings.ContainsFunc(text, isControl) {
 		return text
 	}
 	var shown strings.Builder
@@ -45,7 +45,7 @@ func visible(text string) string {
 			return shown.String() + "…"
 		}
 		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsControl(r) || r == utf8.RuneError && size == 1 {
+		if isControl(r) || r == utf8.RuneError && size == 1 {
 			for _, b := range []byte(text[:size]) {
 				fmt.Fprintf(&shown, `\x%02x`, b)
 			}
@@ -56,6 +56,8 @@ func visible(text string) string {
 	}
 	return shown.String()
 }
+
+func isControl(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
 
 func joinCommand(command []string) string {
 	words := make([]string, min(len(command), 1+mostArguments))

@@ -78,16 +78,17 @@ func (w *writer) noteRank(streams trace.Streams) error {
 }
 
 func (r *rankWriter) call(c *calls.Call) error {
-	paradigm := r.Regions[c.Region].Paradigm
-	received := c.Received
-	received.Unsized = received.Unsized || c.Unended && received.Known == 0
+	paradigm, unrecorded := r.Regions[c.Region].Paradigm, r.Regions[c.Region].Unrecorded
+	sent, received := c.Sent, c.Received
+	sent.Unsized = sent.Unsized || unrecorded[trace.Sent] && sent.Known == 0
+	received.Unsized = received.Unsized || (c.Unended || unrecorded[trace.Received]) && received.Known == 0
 	return r.calls.add(r.rank, callRow{
 		Rank: int32(r.rank), Thread: c.Thread, ID: c.ID, Parent: onlyIf(c.Parent != calls.NoCall, c.Parent),
 		Depth: onlyIf(c.Kind != calls.LateBytes, c.Depth), Kind: callKinds[c.Kind],
-		Name: r.regionNames[c.Region], Paradigm: paradigms[paradigm], Site: index(c.Site),
+		Name: r.regionNames[c.Region], Paradigm: paradigms[paradigm], Site: r.site(c.Site),
 		Start: r.time(true, int64(c.Start)), End: r.time(!c.Unreturned, int64(c.End)), Duration: r.time(!c.Unreturned, int64(c.Whole)),
 		Self:  r.time(!c.Unreturned || paradigm != trace.MPI, int64(c.Self)),
-		Calls: c.Count, Time: r.time(true, int64(c.Time)), Sent: size(c.Sent), Received: size(received),
+		Calls: c.Count, Time: r.time(true, int64(c.Time)), Sent: size(sent), Received: size(received),
 		Clipped: c.Clipped, Unreturned: c.Unreturned,
 	})
 }
@@ -128,7 +129,7 @@ func (r *rankWriter) event(e *trace.Event, thread int32, within *calls.Call) err
 }
 
 func (r *rankWriter) operation(e *trace.Event, thread int32, within *calls.Call) operation {
-	o := operation{Rank: int32(r.rank), Thread: thread, Name: r.region(e.Region), Site: index(e.Site), object: r.object(e.Object),
+	o := operation{Rank: int32(r.rank), Thread: thread, Name: r.region(e.Region), Site: r.site(e.Site), object: r.object(e.Object),
 		Op: e.Op.Word(), At: r.time(true, int64(e.Time))}
 	if within != nil {
 		o.Call = new(within.ID)

@@ -79,7 +79,7 @@ func (w matchWriter) unmatched(u *match.Unmatched) error {
 }
 
 func (w matchWriter) fillSend(row *messageRow, e *match.End) {
-	row.SendThread, row.SendName, row.SendSite = new(e.Post.Thread), w.region(e.Post.Region), index(e.Post.Site)
+	row.SendThread, row.SendName, row.SendSite = new(e.Post.Thread), w.region(e.Post.Region), w.site(e.Post.Site)
 	row.SendStart, row.SendWait, row.SendEnd = w.times(e)
 	row.Sent = onlyIf(e.Flags&(trace.Unsized|trace.Unreturned) == 0, e.Bytes)
 	// In another tool's trace of a finished rank, a call with no Leave is a fault of the trace.
@@ -88,7 +88,7 @@ func (w matchWriter) fillSend(row *messageRow, e *match.End) {
 }
 
 func (w matchWriter) fillReceive(row *messageRow, e *match.End) {
-	row.ReceiveThread, row.ReceiveName, row.ReceiveSite = new(e.Post.Thread), w.region(e.Post.Region), index(e.Post.Site)
+	row.ReceiveThread, row.ReceiveName, row.ReceiveSite = new(e.Post.Thread), w.region(e.Post.Region), w.site(e.Post.Site)
 	row.ReceiveStart, row.ReceiveWait, row.ReceiveEnd = w.times(e)
 	row.Received = onlyIf(e.Seen&match.Completed != 0 && e.Flags&(trace.Unsized|trace.Unreturned|trace.Assumed|trace.Failed) == 0, e.Bytes)
 }
@@ -121,7 +121,7 @@ func (w matchWriter) collective(c *match.Collective) error {
 			continue
 		}
 		row, sized := shared, p.Flags&(trace.Unsized|trace.Unreturned) == 0
-		row.Rank, row.Thread, row.Name, row.Site, row.Root = int32(p.Rank), p.Post.Thread, w.region(p.Post.Region), index(p.Post.Site), index(p.Root)
+		row.Rank, row.Thread, row.Name, row.Site, row.Root = int32(p.Rank), p.Post.Thread, w.region(p.Post.Region), w.site(p.Post.Site), index(p.Root)
 		row.Start, row.Wait, row.End = w.times(&p.End)
 		row.Sent, row.Received = onlyIf(sized, p.Bytes), onlyIf(sized, p.Received)
 		if err := w.collectives.add(p.Rank, row); err != nil {

@@ -64,6 +64,9 @@ func (w *writer) writeDefinitions() error {
 		}
 	}
 	for id, site := range w.Sites {
+		if !w.usedSites[id].Load() {
+			continue
+		}
 		var outer []callerRow
 		for i, f := range site.Frames[1:] {
 			outer = append(outer, callerRow{int32(id), int32(i + 1), frameOf(f)})

@@ -71,6 +71,23 @@ func TestEveryTable(t *testing.T) {
 	}
 }
 
+func TestOnlySitesInUseHaveRows(t *testing.T) {
+	run := plainRun()
+	run.Sites = append(run.Sites, trace.Site{Frames: []trace.Frame{{Function: "leaf"}, {Function: "main"}}})
+	tables, _ := et.Write(t, Target, et.All(run))
+	expectQuery(t, tables, rowsOf("sites"), "0 step /src/app.c 7 - -")
+	expectQuery(t, tables, rowsOf("callers"), "0 1 - - - /lib/libsolver.so 26")
+}
+
+func TestUnrecordedPayloadIsNull(t *testing.T) {
+	run := plainRun()
+	run.Regions[tt.Send].Unrecorded = [2]bool{true, true}
+	run.Regions[et.Irecv].Unrecorded = [2]bool{true, true}
+	tables, _ := et.Write(t, Target, et.All(run))
+	expectQuery(t, tables, "SELECT name, bytes_sent, bytes_received FROM 'tables/calls/*.parquet' WHERE name IN ('MPI_Send', 'MPI_Irecv') ORDER BY ALL",
+		"MPI_Irecv - 800\nMPI_Send 8 -\nMPI_Send 800 -")
+}
+
 func TestDocumentedQueries(t *testing.T) {
 	tables, _ := et.Write(t, Target, et.All(plainRun()))
 	functions, pairs, late := et.Queries(t)

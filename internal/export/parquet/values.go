@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"strconv"
+	"sync/atomic"
 
 	"github.com/rankscope/rankscope/internal/analysis/calls"
 	"github.com/rankscope/rankscope/internal/export"
@@ -12,10 +13,11 @@ import (
 type values struct {
 	*trace.Definitions
 	regionNames []string
+	usedSites   []atomic.Bool // a reader may define sites from which nothing is called
 }
 
 func newValues(d *trace.Definitions) values {
-	v := values{d, make([]string, len(d.Regions))}
+	v := values{d, make([]string, len(d.Regions)), make([]atomic.Bool, len(d.Sites))}
 	for i, region := range d.Regions {
 		v.regionNames[i] = export.ValidText(region.Name)
 	}
@@ -46,6 +48,14 @@ func (v values) region(id trace.RegionID) *string {
 		return nil
 	}
 	return &v.regionNames[id]
+}
+
+// site also notes that a row refers to it.
+func (v values) site(id trace.SiteID) *int32 {
+	if id >= 0 && !v.usedSites[id].Load() {
+		v.usedSites[id].Store(true)
+	}
+	return index(id)
 }
 
 var world = "world"

@@ -152,11 +152,11 @@ func (b *builder) location(frame trace.Frame) *profile.Location {
 	return location
 }
 
-// text also spells out control characters, since pprof prints names to a terminal as they are.
+// text also spells out controls, such as those that turn text round, since pprof prints names to a terminal as they are.
 func text(s string) string {
 	var out strings.Builder
 	for _, r := range export.ValidText(s) {
-		if unicode.IsControl(r) {
+		if !unicode.IsGraphic(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)

@@ -38,6 +38,9 @@ func writeAtMost(ctx context.Context, path string, source export.Source, samples
 		return nil, err
 	}
 	warnings = append(warnings, all.warnings()...)
+	if slices.ContainsFunc(d.Regions, func(r trace.Region) bool { return r.Unrecorded != [2]bool{} }) {
+		warnings = append(warnings, "the trace may leave out the payload of some functions, so the bytes shown are only the known ones")
+	}
 	p, err := build(ctx, d, all)
 	if err != nil {
 		return nil, err

@@ -57,6 +57,23 @@ func TestCallTree(t *testing.T) {
 	}
 }
 
+func TestNamesCannotTurnTextRound(t *testing.T) {
+	run := et.Run()
+	run.Regions[et.Odd].Name = "é\u202e\u2066\u2028x"
+	path, _ := et.Write(t, Target, et.All(run))
+	expectTop(t, path, "calls", `é\u202e\u2066\u2028x 1 1`, "-show=2066")
+}
+
+func TestUnrecordedPayloadIsWarnedOf(t *testing.T) {
+	for _, unrecorded := range []bool{false, true} {
+		run := et.Run()
+		run.Regions[et.Odd].Unrecorded[trace.Sent] = unrecorded
+		if _, warnings := et.Write(t, Target, et.All(run)); strings.Contains(fmt.Sprint(warnings), "leave out the payload") != unrecorded {
+			t.Errorf("unrecorded is %t, and the warnings are %q", unrecorded, warnings)
+		}
+	}
+}
+
 func TestRanksAndRange(t *testing.T) {
 	path, _ := et.Write(t, Target, et.Part(et.Run(), "0", 220, 450))
 	expectTop(t, path, "time", "MPI_Send 30 30\nlibsolver.so+0x1a 0 30\nmain 50 230\nsolve 150 180\nstep 0 30")
