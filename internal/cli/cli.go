@@ -54,7 +54,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 	}
-	root.AddCommand(runCommand(), reportCommand(), statusCommand(), dumpCommand(), exportCommand(), doctorCommand(), demoCommand(), versionCommand())
+	root.AddCommand(runCommand(), reportCommand(), statusCommand(), rmaCommand(), dumpCommand(), exportCommand(), doctorCommand(), demoCommand(), versionCommand())
 	root.Flags().SetInterspersed(false)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

@@ -41,7 +41,7 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintln(stderr)
-			if err := writeReport(command.OutOrStdout(), stderr, filepath.Join(dir, "run"), reportOptions{format: "text"}); err != nil {
+			if err := writeReport(command.OutOrStdout(), stderr, filepath.Join(dir, "run"), reportOptions{viewFlags: viewFlags{format: "text"}}); err != nil {
 				return err
 			}
 			self, _ := os.Executable()

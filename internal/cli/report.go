@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,10 +16,8 @@ import (
 )
 
 type reportOptions struct {
-	report.Options
-	analysisFlags
-	format string
-	match  bool
+	viewFlags
+	match bool
 }
 
 func reportCommand() *cobra.Command {
@@ -40,32 +36,20 @@ func reportCommand() *cobra.Command {
 			return o.write(command, func(out io.Writer) error { return reportOn(out, command.ErrOrStderr(), run, o) })
 		}),
 	}
-	o.add(command)
-	addRange(command)
-	addFormat(command, &o.format)
-	flags := command.Flags()
-	flags.StringVar(&o.By, "by", "", "show one `VIEW` in detail: "+strings.Join(report.Views, ", "))
-	flags.IntVar(&o.Top, "top", 40, "show at most `N` rows of a view as text; 0 shows all")
-	flags.BoolVar(&o.match, "match", false, "match the trace's messages and collectives, and show what is left over")
-	_ = command.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.Views, cobra.ShellCompDirectiveNoFileComp))
+	o.addViews(command, report.Views)
+	command.Flags().BoolVar(&o.match, "match", false, "match the trace's messages and collectives, and show what is left over")
 	return command
 }
 
 func (o *reportOptions) check(command *cobra.Command) error {
-	if err := o.parse(command); err != nil {
+	if err := o.parseViews(command, report.Views); err != nil {
 		return err
 	}
 	switch {
-	case o.Top < 0:
-		return fmt.Errorf("--top takes a number of rows, or 0 for all, not %d", o.Top)
-	case command.Flags().Changed("top") && o.By == "":
-		return errors.New("--top goes with --by")
 	case o.match && (o.ranks != nil || o.within != nil && *o.within != trace.Whole):
 		return errors.New("--match takes the whole run, so it does not go with --ranks, --from or --until")
 	case o.match && o.format == "csv":
 		return errors.New("--match goes with --format text or json")
-	case command.Flags().Changed("by"):
-		return oneOf("by", o.By, report.Views)
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func lateSender() *tt.Run {
 }
 
 func between(from, until trace.Time) reportOptions {
-	return reportOptions{analysisFlags: analysisFlags{within: &trace.Range{From: from, Until: until}}}
+	return reportOptions{viewFlags: viewFlags{analysisFlags: analysisFlags{within: &trace.Range{From: from, Until: until}}}}
 }
 
 // expectReport looks for phrases in the text, the JSON and the warnings. One that starts with "!" must be absent.

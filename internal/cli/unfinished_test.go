@@ -58,7 +58,7 @@ func TestTimeAfterTheLastEvent(t *testing.T) {
 	const unseen = "800 ms more after a rank's last event, spent in a call still in progress on rank 1, and outside MPI on rank 0"
 	live := stuck(trace.Running).Open()
 	expectReport(t, live, reportOptions{}, "up to "+unseen, "of the recorded time", "Ranks 0-1 are still running", "!did not finish", "rankscope status", "!Stopped")
-	expectReport(t, live, reportOptions{Options: report.Options{By: "rank"}}, unseen)
+	expectReport(t, live, reportOptions{viewFlags: viewFlags{Options: report.Options{By: "rank"}}}, unseen)
 	expectReport(t, live, between(10*second+second/2, 20*second), "the last calls of rank 1 were still in progress", "up to 300 ms more")
 	expectReport(t, live, between(11*second, 20*second), "!Not shown", "!still in progress")
 

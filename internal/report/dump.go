@@ -216,6 +216,8 @@ func (d *dumper) rank(key string, rank trace.Rank, anyRank string) {
 		d.word(key, anyRank)
 	case trace.OtherJob:
 		d.word(key, "other_job")
+	case trace.NullRank:
+		d.word(key, "null")
 	default:
 		d.number(key, int64(rank))
 	}

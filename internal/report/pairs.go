@@ -20,9 +20,8 @@ func pairTable(p *profile.Profile) table {
 
 // matrix shows bytes from each rank to each. Where there are too many for the screen, it sums over
 // blocks of neighbouring ranks.
-func matrix(p *profile.Profile) table {
+func matrix(corner string, ranks int, pairs []profile.Pair) table {
 	const mostColumns = 8
-	ranks := p.Definitions.Ranks
 	perBlock := (ranks + mostColumns - 1) / mostColumns
 	type block struct {
 		name string
@@ -36,7 +35,7 @@ func matrix(p *profile.Profile) table {
 		}
 		blocks = append(blocks, &block{name: name})
 	}
-	for _, m := range p.Messages {
+	for _, m := range pairs {
 		sum := &blocks[int(m.From)/perBlock].sums[int(m.To)/perBlock]
 		if *sum == nil {
 			*sum = new(trace.Messages)
@@ -44,7 +43,7 @@ func matrix(p *profile.Profile) table {
 		(*sum).Bytes += m.Bytes
 		(*sum).Unsized += m.Unsized
 	}
-	columns := []column[*block]{{title: "From \\ to", value: func(b *block) cell { return words(b.name) }}}
+	columns := []column[*block]{{title: corner, value: func(b *block) cell { return words(b.name) }}}
 	for i, to := range blocks {
 		title := to.name
 		if len(title) > 8 {

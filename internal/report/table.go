@@ -5,6 +5,8 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -52,6 +54,20 @@ type tableOf[Row any] struct {
 }
 
 func (t tableOf[Row]) writeCSV(w io.Writer) error {
+	return lazyTable[Row]{t.columns, slices.Values(t.rows)}.writeCSV(w)
+}
+
+// lazyTable makes its rows as they are written.
+type lazyTable[Row any] struct {
+	columns []column[Row]
+	rows    iter.Seq[Row]
+}
+
+func (t lazyTable[Row]) writeText(w io.Writer, style style, limit int) int {
+	return tableOf[Row]{t.columns, slices.Collect(t.rows)}.writeText(w, style, limit)
+}
+
+func (t lazyTable[Row]) writeCSV(w io.Writer) error {
 	out := csv.NewWriter(w)
 	line := func(field func(column[Row]) string) {
 		var fields []string
@@ -63,7 +79,7 @@ func (t tableOf[Row]) writeCSV(w io.Writer) error {
 		_ = out.Write(fields) // Error reports it
 	}
 	line(func(c column[Row]) string { return c.key })
-	for _, row := range t.rows {
+	for row := range t.rows {
 		line(func(c column[Row]) string { return c.value(row).exact })
 	}
 	out.Flush()

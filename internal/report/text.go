@@ -1,13 +1,11 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/findings"
@@ -28,7 +26,7 @@ func CSV(w io.Writer, p *profile.Profile, o Options) error { return view(p, o.By
 
 // Text writes the first screen, or one view.
 func Text(w io.Writer, p *profile.Profile, found []findings.Finding, o Options) error {
-	s := screen{bufio.NewWriter(w), p, style{o.Colour}}
+	s := screen{newPage(w, o), p}
 	if o.By == "" {
 		s.overview()
 		s.matching()
@@ -53,11 +51,7 @@ func (s screen) more() {
 	} else if !hasSites(s.p) {
 		next = "rank"
 	}
-	label, command := "More, by "+strings.Join(Views, ", ")+":", Command(s.p)+" --by "+next
-	if width(label)+1+width(command) > screenWidth {
-		label += "\n "
-	}
-	fmt.Fprintf(s, "\n%s %s\n", label, command)
+	s.next(Views, Command(s.p)+" --by "+next)
 }
 
 // Command writes the command that shows the first screen of a profile's run and range.
@@ -66,37 +60,8 @@ func Command(p *profile.Profile) string {
 }
 
 type screen struct {
-	*bufio.Writer
-	p     *profile.Profile
-	style style
-}
-
-const labelWidth = 12
-
-func (s screen) fact(label, text string) {
-	fmt.Fprintf(s, "%s%s\n", s.style.heading(fmt.Sprintf("%-*s", labelWidth, label)), shorten(text, screenWidth-labelWidth))
-}
-
-// longFact takes further lines where fact would shorten.
-func (s screen) longFact(label, text string) {
-	for _, line := range wrap(text, screenWidth-labelWidth) {
-		s.fact(label, line)
-		label = ""
-	}
-}
-
-// wrap breaks a text into lines of a width, and makes it printable.
-func wrap(text string, most int) []string {
-	var lines []string
-	for word := range strings.FieldsSeq(Printable(text)) {
-		word = shorten(word, most)
-		if last := len(lines) - 1; last >= 0 && width(lines[last])+1+width(word) <= most {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
+	page
+	p *profile.Profile
 }
 
 func (s screen) overview() {
@@ -109,7 +74,7 @@ func (s screen) overview() {
 	if len(program) > 0 && !slices.ContainsFunc(p.Command, func(arg string) bool { return path.Base(arg) == path.Base(program[0]) }) {
 		s.fact("Program", ShellWords(program...))
 	}
-	s.fact("Ranks", s.ranks())
+	s.fact("Ranks", ranksFact(p.Definitions.Ranks, len(p.Ranks), hostsOf(p)))
 	if library := p.Ranks[0].Library; library != "" {
 		s.fact("MPI", Printable(library))
 	}
@@ -151,32 +116,7 @@ func (s screen) efficiency() string {
 }
 
 func hostsOf(p *profile.Profile) []string {
-	hosts := []string{}
-	seen := map[string]bool{"": true}
-	for _, rank := range p.Ranks {
-		if !seen[rank.Host] {
-			seen[rank.Host] = true
-			hosts = append(hosts, rank.Host)
-		}
-	}
-	return hosts
-}
-
-func (s screen) ranks() string {
-	const mostHosts = 4
-	text := fmt.Sprint(s.p.Definitions.Ranks)
-	if len(s.p.Ranks) < s.p.Definitions.Ranks {
-		text += fmt.Sprintf(", of which %d shown here,", len(s.p.Ranks))
-	}
-	hosts := hostsOf(s.p)
-	if len(hosts) == 0 {
-		return strings.TrimSuffix(text, ",")
-	}
-	names := Printable(strings.Join(hosts[:min(len(hosts), mostHosts)], ", "))
-	if len(hosts) > mostHosts {
-		names += ", …"
-	}
-	return fmt.Sprintf("%s on %s (%s)", text, units.Plural(len(hosts), "host"), names)
+	return distinct(each(p.Ranks, func(r profile.Rank) string { return r.Host }))
 }
 
 // threads explains why shares are smaller than the run time would make them.
@@ -276,21 +216,6 @@ func (s screen) waits(by string, limit int) {
 	}
 }
 
-func (s screen) findings(found []findings.Finding) {
-	if len(found) == 0 {
-		fmt.Fprintln(s, "\nNo findings.")
-		return
-	}
-	fmt.Fprintf(s, "\n%s\n", s.style.heading("Findings"))
-	for i, finding := range found {
-		label := fmt.Sprintf("%d. ", i+1)
-		for _, line := range wrap(finding.Text, screenWidth-len(label)) {
-			fmt.Fprintln(s, label+line)
-			label = strings.Repeat(" ", len(label))
-		}
-	}
-}
-
 func (s screen) view(o Options) {
 	p := s.p
 	t, rest := view(p, o.By), "more"
@@ -312,7 +237,7 @@ func (s screen) view(o Options) {
 		fmt.Fprintln(s, "No call moved any data.")
 		return
 	case o.By == "pair":
-		matrix(p).writeText(s, s.style, 0)
+		matrix(`From \ to`, p.Definitions.Ranks, p.Messages).writeText(s, s.style, 0)
 		fmt.Fprintln(s)
 	case o.By == "rank" && o.Top > 0 && len(p.Ranks) > o.Top:
 		t, rest = rankTable(p, byWork(p.Ranks)), "more, with less work"

@@ -38,6 +38,7 @@ const (
 	NoRank    Rank  = -1 // there is none, or it is unknown
 	AnyRank   Rank  = -2 // MPI_ANY_SOURCE, or every rank of a window
 	OtherJob  Rank  = -3
+	NullRank  Rank  = -4 // MPI_PROC_NULL; only an Access has it
 	AnyTag    int32 = -1
 	NoRegion        = RegionID(-1)
 	EndOfTime       = Time(1<<63 - 1)
@@ -77,7 +78,7 @@ const (
 	Free
 
 	// Access is a one-sided Op on window Object at Peer, which sends Bytes and receives Received.
-	// If it has a Request, Complete ends it.
+	// If it has a Request, Complete ends it. One at NullRank moves nothing, and only tells the window of its call.
 	Access
 	// Synchronise is an Op on window Object. Peer is the target, or AnyRank for all. Post and start have an
 	// event for each member of their group. A fence is a Collective.

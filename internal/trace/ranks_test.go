@@ -19,7 +19,7 @@ func TestParseRanks(t *testing.T) {
 func FuzzParseRanks(f *testing.F) {
 	f.Add("0-3,7")
 	f.Fuzz(func(t *testing.T, text string) {
-		if set, err := ParseRanks(text); err == nil && (len(set) == 0 || set.Contains(-1) || !set.Contains(set[0].last)) {
+		if set, err := ParseRanks(text); err == nil && (len(set) == 0 || set.Contains(-1) || !set.Contains(Rank(set[0].last))) {
 			t.Errorf("%q gave %v", text, set)
 		}
 	})

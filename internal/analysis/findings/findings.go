@@ -38,11 +38,14 @@ func finding(kind string, rank trace.Rank, sentences ...string) []Finding {
 
 // describe writes "MPI_Send at halo.c:88", naming the outermost frame that was kept as well.
 func describe(p *profile.Profile, key profile.Key) string {
-	text := p.Regions[key.Region].Name
-	if key.Site == trace.NoSite {
+	return callAt(p.Definitions, p.Regions[key.Region].Name, key.Site)
+}
+
+func callAt(d *trace.Definitions, text string, site trace.SiteID) string {
+	if site == trace.NoSite {
 		return text
 	}
-	frames := p.Frames(key.Site)
+	frames := d.Frames(site)
 	if frames[0].Line > 0 {
 		text += " at " + frames[0].Place()
 	} else if frames[0].Module == "" && frames[0].Function != "" {

@@ -84,7 +84,7 @@ func (r *resolver) readRank(ctx context.Context, rank trace.Rank) ([]string, err
 	for thread := range process.Threads {
 		r.thread = int32(thread)
 		for events := range streams.Events(thread, 0) {
-			if err := r.store.interrupted(ctx); err != nil {
+			if err := r.store.Interrupted(ctx); err != nil {
 				return nil, err
 			}
 			r.readEvents(events)
@@ -93,7 +93,7 @@ func (r *resolver) readRank(ctx context.Context, rank trace.Rank) ([]string, err
 	}
 	r.own.end(process)
 	r.resolveRest(ctx)
-	return streams.Damage(), r.store.interrupted(ctx)
+	return streams.Damage(), r.store.Interrupted(ctx)
 }
 
 // readEvents holds each event back until its call returns, and then passes both on.

@@ -1,23 +1,12 @@
 package match
 
 import (
-	"encoding/binary"
-	"math/bits"
-
+	"github.com/rankscope/rankscope/internal/analysis/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// words is a record as it is stored: a mask of the words that differ from those of the record before, and then the
-// differences. A difference has its length in its low three bits, so that it moves with one load or store. A varint's
-// loop is slower, as the lengths of durations cannot be predicted.
+// words is a record as it is stored.
 type words [18]int64
-
-const (
-	maskSize   = 3
-	wide       = 7 // in place of a length: all eight bytes follow
-	slack      = 8 // loads and stores may reach so far past a record
-	maxEncoded = maskSize + 9*len(words{}) + slack
-)
 
 func (r *record) pack(w *words) {
 	w[0], w[1] = int64(r.at.time), r.at.serial
@@ -45,44 +34,15 @@ func (r *record) unpack(w *words) {
 }
 
 // encode writes a record, makes it the last, and returns its length.
-func (last *words) encode(data *[maxEncoded]byte, r *record) int {
+func (last *words) encode(data *[spill.MaxEncoded]byte, r *record) int {
 	var next words
 	r.pack(&next)
-	mask, n := uint32(0), maskSize
-	for i := range next {
-		difference := next[i] - last[i]
-		if difference == 0 {
-			continue
-		}
-		mask, last[i] = mask|1<<i, next[i]
-		folded := uint64(difference<<1 ^ difference>>63) // small if the difference is, of either sign
-		if more := (bits.Len64(folded) + 2) >> 3; more < wide {
-			binary.LittleEndian.PutUint64(data[n:], folded<<3|uint64(more))
-			n += 1 + more
-		} else {
-			data[n] = wide
-			binary.LittleEndian.PutUint64(data[n+1:], folded)
-			n += 9
-		}
-	}
-	data[0], data[1], data[2] = byte(mask), byte(mask>>8), byte(mask>>16)
-	return n
+	return spill.Encode(data, last[:], next[:])
 }
 
 // decode reads what encode wrote, and returns the rest.
 func (last *words) decode(data []byte, r *record) []byte {
-	n := maskSize
-	for mask := binary.LittleEndian.Uint32(data) & (1<<(8*maskSize) - 1); mask != 0; mask &= mask - 1 {
-		folded := binary.LittleEndian.Uint64(data[n:])
-		if more := folded & 7; more < wide {
-			folded = folded & (256<<(8*more) - 1) >> 3
-			n += 1 + int(more)
-		} else {
-			folded = binary.LittleEndian.Uint64(data[n+1:])
-			n += 9
-		}
-		last[bits.TrailingZeros32(mask)] += int64(folded>>1) ^ -int64(folded&1)
-	}
+	data = spill.Decode(data, last[:])
 	r.unpack(last)
-	return data[n:]
+	return data
 }

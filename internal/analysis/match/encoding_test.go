@@ -5,6 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/rankscope/rankscope/internal/analysis/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -19,10 +20,10 @@ func TestAnyRecordSurvivesEncoding(t *testing.T) {
 				object: trace.ObjectID(long()), request: trace.RequestID(long()), peer: trace.Rank(short()), tag: short(),
 				kind: trace.Kind(short()), size: short(), number: long(), received: long(),
 			}
-			var data [maxEncoded]byte
+			var data [spill.MaxEncoded]byte
 			var got record
 			length := writer.encode(&data, &want)
-			if rest := reader.decode(data[:length+slack], &got); got != want || len(rest) != slack {
+			if rest := reader.decode(data[:length+spill.Slack], &got); got != want || len(rest) != spill.Slack {
 				t.Fatalf("got %+v and %d more bytes, want %+v", got, len(rest), want)
 			}
 		}

@@ -28,7 +28,7 @@ func (j *joiner) join(ctx context.Context, partition int) error {
 			j.joinInstance(calls)
 		}
 	}
-	return cmp.Or(j.err, j.store.interrupted(ctx))
+	return cmp.Or(j.err, j.store.Interrupted(ctx))
 }
 
 // joinChannel takes the first channel that either side has.

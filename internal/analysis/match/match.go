@@ -7,7 +7,7 @@
 //
 //  1. Each rank is read alone (calls.go). The beginning and end of each request become one record (resolve.go), and
 //     what makes the rank's order unsure is noted (trust.go). Records are sorted in batches (sorter.go) and kept in
-//     memory, or past the budget in a file (store.go).
+//     memory, or past the budget in a file (package spill).
 //  2. The batches are merged (merge.go), and sends and receives walked side by side (join.go). A hash divides
 //     channels and collectives into partitions, which cores take in turn.
 package match
@@ -18,11 +18,10 @@ import (
 	"errors"
 	"iter"
 	"runtime"
-	"sync/atomic"
 	"unsafe"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/rankscope/rankscope/internal/analysis/cores"
+	"github.com/rankscope/rankscope/internal/analysis/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -60,9 +59,8 @@ func Join(ctx context.Context, run trace.Run, options Options, newVisitor func()
 		return nil, ErrNotTraced
 	}
 	limits := limitsOf(options)
-	store := &store{dir: options.TempDir}
-	store.room.Store(limits.stored)
-	defer store.close()
+	store := spill.NewStore(limits.stored, options.TempDir, "matching this many messages")
+	defer store.Close()
 	partitions := 4 * limits.workers // several each, as they are seldom equal
 	j := &job{
 		run: run, limits: limits, store: store, roles: rolesOf(d.Regions), trust: make([]trust, d.Ranks),
@@ -72,7 +70,7 @@ func Join(ctx context.Context, run trace.Run, options Options, newVisitor func()
 	}
 
 	warnings := make([][]string, len(d.Recorded))
-	err := share(ctx, limits.workers, len(d.Recorded), func(ctx context.Context, tasks iter.Seq[int]) error {
+	err := cores.Share(ctx, limits.workers, len(d.Recorded), func(ctx context.Context, tasks iter.Seq[int]) error {
 		r := newResolver(j)
 		for i := range tasks {
 			var err error
@@ -81,7 +79,7 @@ func Join(ctx context.Context, run trace.Run, options Options, newVisitor func()
 			}
 		}
 		r.flush()
-		return store.failure()
+		return store.Failure()
 	})
 	if err != nil {
 		return nil, err
@@ -92,7 +90,7 @@ func Join(ctx context.Context, run trace.Run, options Options, newVisitor func()
 		joiners[i] = &joiner{job: j, visitor: newVisitor()}
 		idle <- joiners[i]
 	}
-	err = share(ctx, limits.workers, partitions, func(ctx context.Context, tasks iter.Seq[int]) error {
+	err = cores.Share(ctx, limits.workers, partitions, func(ctx context.Context, tasks iter.Seq[int]) error {
 		joiner := <-idle
 		for partition := range tasks {
 			if err := joiner.join(ctx, partition); err != nil {
@@ -105,7 +103,7 @@ func Join(ctx context.Context, run trace.Run, options Options, newVisitor func()
 		return nil, err
 	}
 
-	summary := &Summary{Spilled: store.size.Load()}
+	summary := &Summary{Spilled: store.Spilled()}
 	for _, joiner := range joiners {
 		summary.add(&joiner.summary)
 	}
@@ -124,7 +122,7 @@ func Join(ctx context.Context, run trace.Run, options Options, newVisitor func()
 type job struct {
 	run                          trace.Run
 	limits                       limits
-	store                        *store
+	store                        *spill.Store
 	roles                        []role  // by region
 	trust                        []trust // by rank
 	sends, receives, collectives *table
@@ -155,21 +153,4 @@ func limitsOf(options Options) limits {
 		batch:   int(min(max(each/5/int64(unsafe.Sizeof(placed{})), 2), largestBatch)),
 		fanIn:   int(min(max(each/2/blockSize, 2), 1<<16)),
 	}
-}
-
-// share runs work on several goroutines, which take the numbers from 0 to count-1 in turn.
-func share(ctx context.Context, workers, count int, work func(ctx context.Context, tasks iter.Seq[int]) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	tasks := func(yield func(int) bool) {
-		for groupCtx.Err() == nil {
-			if i := int(next.Add(1) - 1); i >= count || !yield(i) {
-				return
-			}
-		}
-	}
-	for range workers {
-		group.Go(func() error { return work(groupCtx, tasks) })
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
 }

@@ -1,8 +1,9 @@
 package match
 
 import (
-	"cmp"
 	"context"
+
+	"github.com/rankscope/rankscope/internal/analysis/spill"
 )
 
 // cursor reads a sortedRun.
@@ -13,7 +14,7 @@ type cursor struct {
 	last         words
 }
 
-// merger reads several runs as one. It ends early if it is cancelled or the store fails; see store.interrupted.
+// merger reads several runs as one. It ends early if it is cancelled or the store fails; see store.Interrupted.
 type merger struct {
 	ctx   context.Context
 	table *table
@@ -72,12 +73,12 @@ func (m *merger) setHead() {
 }
 
 func (m *merger) read(c *cursor) bool {
-	if len(c.data) <= slack {
+	if len(c.data) <= spill.Slack {
 		if len(c.rest) == 0 {
 			return false
 		}
-		c.data, c.rest = m.table.store.take(&c.rest[0], &c.buffer), c.rest[1:]
-		if m.table.store.interrupted(m.ctx) != nil {
+		c.data, c.rest = m.table.store.Take(&c.rest[0], &c.buffer), c.rest[1:]
+		if m.table.store.Interrupted(m.ctx) != nil {
 			m.heap = m.heap[:min(len(m.heap), 1)] // the others' records would come with a part missing
 			return false
 		}
@@ -100,6 +101,3 @@ func (m *merger) sink(i int) {
 		heap[i], heap[child] = heap[child], heap[i]
 	}
 }
-
-// interrupted tells why work has to stop, if it does.
-func (s *store) interrupted(ctx context.Context) error { return cmp.Or(s.failure(), ctx.Err()) }

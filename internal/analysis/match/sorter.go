@@ -4,17 +4,19 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+
+	"github.com/rankscope/rankscope/internal/analysis/spill"
 )
 
 // table is records that can be read back in order, a partition at a time.
 type table struct {
-	store      *store
+	store      *spill.Store
 	order      ordering
 	lock       sync.Mutex
 	partitions [][]sortedRun
 }
 
-func newTable(store *store, order ordering, partitions int) *table {
+func newTable(store *spill.Store, order ordering, partitions int) *table {
 	return &table{store: store, order: order, partitions: make([][]sortedRun, partitions)}
 }
 

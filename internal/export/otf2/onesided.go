@@ -67,7 +67,7 @@ func (t *thread) newMatch() uint64 {
 
 func (t *thread) access(e *trace.Event) {
 	w := t.object(e, window)
-	if w == nil || e.Flags&trace.Unreturned != 0 {
+	if w == nil || e.Flags&trace.Unreturned != 0 || e.Peer == trace.NullRank {
 		t.carry(e)
 		return
 	}

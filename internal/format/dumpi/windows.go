@@ -5,12 +5,13 @@ import "github.com/rankscope/rankscope/internal/trace"
 func (d *decoder) access(r *record, on *use) {
 	args := r.args[:10]
 	target := args.int(6)
-	if target < 0 {
-		return
-	}
 	e := d.add(trace.Access, d.entered)
-	e.Object, e.Peer, e.Flags = on.id, on.peer(target), on.flags
-	switch bytes := sized(e, d.types.bytes(args.int(0), args.handle(4))); r.action {
+	e.Object, e.Peer, e.Flags = on.id, trace.NullRank, on.flags
+	var bytes int64
+	if target >= 0 {
+		e.Peer, bytes = on.peer(target), sized(e, d.types.bytes(args.int(0), args.handle(4)))
+	}
+	switch r.action {
 	case puts:
 		e.Op, e.Bytes = trace.Put, bytes
 	case gets:

@@ -58,6 +58,7 @@ const (
 	peerFolded  = peerForeign - 1
 	peerAny     = peerForeign - 2
 	peerNone    = peerForeign - 3
+	peerNull    = peerForeign - 4
 	threadEnded = 1
 )
 

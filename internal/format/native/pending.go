@@ -27,6 +27,8 @@ func toRank(peer uint64, ranks int32) trace.Rank {
 		return trace.AnyRank
 	case peer == peerForeign:
 		return trace.OtherJob
+	case peer == peerNull:
+		return trace.NullRank
 	}
 	return trace.NoRank
 }

@@ -20,6 +20,11 @@ void trace_rare_start(struct thread *thread, struct operation operation, uint64_
   tape_rare_event(thread, io ? CODE_IO : CODE_ACCESS, &event);
 }
 
+void trace_null_access(struct call call, uint64_t window, uint8_t op) {
+  if (!is_traced(call.thread) || !call.origin.record) return;
+  tape_rare_event(call.thread, CODE_ACCESS, &(struct event){.object = window, .peer = PEER_NULL, .op = op});
+}
+
 int64_t count_read(struct thread *thread, struct origin origin, const void *status) {
   int64_t bytes = status ? status_bytes(status) : -1;
   if (bytes < 0) {

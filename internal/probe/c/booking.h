@@ -78,6 +78,9 @@ INLINE struct event message_event(struct thread *thread, const struct operation 
 // Traces the start of what is not a message. `read` is what a blocking read got.
 void trace_rare_start(struct thread *thread, struct operation operation, uint64_t request, int64_t read);
 
+// A one-sided transfer to MPI_PROC_NULL moves nothing, but is a call of its window's epoch.
+void trace_null_access(struct call call, uint64_t window, uint8_t op);
+
 // `request` is 0 for a blocking call. A call that starts many has to make room in the trace for each.
 INLINE void book_start(struct thread *thread, struct origin origin, const struct operation *operation,
                        uint64_t request) {

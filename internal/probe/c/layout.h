@@ -105,6 +105,7 @@ enum {
   PEER_FOLDED = PEER_FOREIGN - 1,
   PEER_ANY = PEER_FOREIGN - 2,
   PEER_NONE = PEER_FOREIGN - 3,
+  PEER_NULL = PEER_FOREIGN - 4,  // the target of a one-sided transfer to MPI_PROC_NULL
   TAG_ANY = -1,
   SITE_FOLDED = 0,
   WORLD_IDENTITY = 1,

@@ -129,6 +129,7 @@ INLINE int handle_transfer(HANDLER_PARAMS, bool usual) {
   } else if (LIKELY(result == 0)) {
     if (LIKELY(!early)) measure(&operation, thread, function, args);
     settle(&call, function, args, &operation, claim);
+    if (HAS(WIN) && UNLIKELY(!operation.actions)) trace_null_access(call, operation.object, operation.op);
   } else if (receives && function->mode == MODE_BLOCKING) {
     book_failure(call, operation, claim, result, POINTER_ARG(STATUS));
   }

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rankscope/rankscope/internal/report"
+)
+
+// viewFlags are the flags of an analysis that has a first screen and views.
+type viewFlags struct {
+	report.Options
+	analysisFlags
+	format string
+}
+
+func (v *viewFlags) addViews(command *cobra.Command, views []string) {
+	v.add(command)
+	addRange(command)
+	addFormat(command, &v.format)
+	command.Flags().StringVar(&v.By, "by", "", "show one `VIEW` in detail: "+strings.Join(views, ", "))
+	command.Flags().IntVar(&v.Top, "top", 40, "show at most `N` rows of a view as text; 0 shows all")
+	_ = command.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(views, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (v *viewFlags) parseViews(command *cobra.Command, views []string) error {
+	if err := v.parse(command); err != nil {
+		return err
+	}
+	switch {
+	case v.Top < 0:
+		return fmt.Errorf("--top takes a number of rows, or 0 for all, not %d", v.Top)
+	case command.Flags().Changed("top") && v.By == "":
+		return errors.New("--top goes with --by")
+	case command.Flags().Changed("by"):
+		return oneOf("by", v.By, views)
+	}
+	return nil
+}
