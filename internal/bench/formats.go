@@ -93,6 +93,40 @@ func decode(path string) (events int) {
 	return events
 }
 
+// rma measures the analysis of two million one-sided operations beside md5sum, and its memory at ten times as many.
+func (b bench) rma() {
+	const rounds, ranks, operations = 15, 4, 500_000
+	fmt.Printf("rma, on four ranks of DUMPI. CPU time, best of %d. Targets: 2 x md5sum, in under 100 MB that stay level.\n", rounds)
+	for _, c := range []struct {
+		name    string
+		program func(operations int) func(*dumpitest.Writer)
+	}{{"100 to a fence", dumpitest.Fences}, {"1 to a lock", dumpitest.Locks}} {
+		for _, times := range []int{1, 10} {
+			md5, analysis, size := b.besideMD5("rma", ranks, c.program(times*operations), max(rounds/times, 2))
+			ratio := analysis["cpu_seconds"] / md5["cpu_seconds"]
+			fmt.Printf("%2d million operations, %-14s %4.0f MB  md5sum %.3f s  rma %.3f s, %2.0f MB  %.2fx  %s\n", 2*times, c.name, size/1e6,
+				md5["cpu_seconds"], analysis["cpu_seconds"], analysis["peak_kb"]/1e3, ratio, verdict(ratio <= 2 && analysis["peak_kb"] < 100e3))
+		}
+	}
+}
+
+// besideMD5 runs a command on the DUMPI trace of a program, in turn with md5sum on its files, whose size it gives too.
+func (b bench) besideMD5(command string, ranks int, program func(*dumpitest.Writer), rounds int) (md5, ours best, size float64) {
+	folder := filepath.Join(b.dir, "dumpi")
+	check(os.Mkdir(folder, 0o777))
+	meta, err := dumpitest.Write(folder, ranks, program)
+	check(err)
+	files, err := filepath.Glob(filepath.Join(folder, "*.bin"))
+	check(err)
+	for range rounds {
+		md5.add(b.measured(append([]string{"md5sum"}, files...)...))
+		ours.add(b.measured(b.rankscope, command, meta, "-o", os.DevNull))
+	}
+	size = folderSize(folder)
+	check(os.RemoveAll(folder))
+	return md5, ours, size
+}
+
 // dumpi measures a report on two million calls beside md5sum.
 func (b bench) dumpi() {
 	const rounds, ranks, calls = 15, 4, 500_000
@@ -105,20 +139,9 @@ func (b bench) dumpi() {
 		{"messages", dumpitest.Ring(calls, true)},
 		{"messages, no statuses", dumpitest.Ring(calls, false)},
 	} {
-		folder := filepath.Join(b.dir, "dumpi")
-		check(os.Mkdir(folder, 0o777))
-		meta, err := dumpitest.Write(folder, ranks, c.program)
-		check(err)
-		files, err := filepath.Glob(filepath.Join(folder, "*.bin"))
-		check(err)
-		var md5, report best
-		for range rounds {
-			md5.add(b.measured(append([]string{"md5sum"}, files...)...))
-			report.add(b.report(meta))
-		}
+		md5, report, size := b.besideMD5("report", ranks, c.program, rounds)
 		ratio := report["cpu_seconds"] / md5["cpu_seconds"]
-		fmt.Printf("%-22s %3.0f MB  md5sum %.3f s  report %.3f s, %2.0f MB  %.2fx  %s\n", c.name, folderSize(folder)/1e6,
+		fmt.Printf("%-22s %3.0f MB  md5sum %.3f s  report %.3f s, %2.0f MB  %.2fx  %s\n", c.name, size/1e6,
 			md5["cpu_seconds"], report["cpu_seconds"], report["peak_kb"]/1e3, ratio, verdict(ratio <= 1.5))
-		check(os.RemoveAll(folder))
 	}
 }

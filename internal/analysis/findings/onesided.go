@@ -35,8 +35,9 @@ func lateness(r *rma.Rank) (sum time.Duration) {
 func stragglers(r *rma.Result, length, rankTime time.Duration) (found []Finding) {
 	const (
 		most       = 3
-		leastShare = 0.05 // of the run
-		leastRatio = 2    // to the mean of the other ranks; some rank has to be last
+		least      = 50 * time.Millisecond // a scheduler alone makes a rank late by tens
+		leastShare = 0.05                  // of the run
+		leastRatio = 2                     // to the mean of the other ranks; some rank has to be last
 	)
 	var all time.Duration
 	for _, rank := range r.Ranks {
@@ -45,7 +46,7 @@ func stragglers(r *rma.Result, length, rankTime time.Duration) (found []Finding)
 	ranks := slices.SortedStableFunc(slices.Values(r.Ranks), func(a, b *rma.Rank) int { return cmp.Compare(lateness(b), lateness(a)) })
 	for _, rank := range ranks[:min(len(ranks), most)] {
 		own := lateness(rank)
-		if own < noticeable || profile.Share(own, length) < leastShare || own < leastRatio*(all-own)/time.Duration(max(len(ranks)-1, 1)) {
+		if own < least || profile.Share(own, length) < leastShare || own < leastRatio*(all-own)/time.Duration(max(len(ranks)-1, 1)) {
 			break
 		}
 		found = append(found, straggler(r, rank, rankTime)...)

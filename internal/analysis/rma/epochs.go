@@ -92,7 +92,7 @@ func (f *follower) fence(s *side, c *call, collective int64) *epoch {
 	if c.leave != Unknown {
 		s.fenceEnds.set(f.store, number, c.leave)
 	}
-	told := signal{what: what{code: arrived, marks: excused}, at: c.enter, part: s.index, site: c.site, number: number,
+	told := signal{what: what{code: arrived, marks: excused}, at: c.enter, part: s.index, site: c.site, epoch: number,
 		span: span{c.enter, c.leave}, length: Unknown}
 	if e := s.fence; e != nil && e.number == number-1 {
 		told.marks, told.operations, told.busy, told.idle = e.marks, e.operations, e.busy, e.idle(c.enter)
@@ -158,15 +158,16 @@ func (f *follower) addToGroup(s *side, open **epoch, kind EpochKind, c *call, me
 	}
 	(*open).group = append((*open).group, member)
 	if s.shared[partner{member, kind}]++; kind == ExposureEpoch {
-		f.offer(s, c, partner{member, kind}, AccessEpoch)
+		f.offer(s, c, *open, member, AccessEpoch)
 	}
 	return *open
 }
 
 // offer and await need the count of shared epochs, which a gap spoils.
-func (f *follower) offer(s *side, c *call, to partner, theirs EpochKind) {
+func (f *follower) offer(s *side, c *call, e *epoch, to trace.Rank, theirs EpochKind) {
 	if !f.gapped {
-		f.signal(signal{what: what{code: offered, kind: theirs}, at: c.enter, part: s.index, peer: to.rank, site: c.site, number: s.shared[to]})
+		f.signal(signal{what: what{code: offered, kind: theirs}, at: c.enter, part: s.index, peer: to, site: c.site,
+			epoch: e.number, shared: s.shared[partner{to, e.kind}]})
 	}
 }
 
@@ -180,7 +181,7 @@ func (f *follower) closeGroup(s *side, open **epoch, c *call) *epoch {
 	if e.noteCall(c); e.kind == AccessEpoch {
 		waiting = e.longest // the library chooses in which call to wait for the post
 		for _, member := range e.group {
-			f.offer(s, c, partner{member, e.kind}, ExposureEpoch)
+			f.offer(s, c, e, member, ExposureEpoch)
 		}
 	}
 	if len(e.group) == 0 {
@@ -189,7 +190,7 @@ func (f *follower) closeGroup(s *side, open **epoch, c *call) *epoch {
 	for _, member := range e.group {
 		if !f.gapped && c.leave != Unknown {
 			f.signal(signal{what: what{code: awaited, kind: e.kind}, at: c.leave, part: s.index, peer: member,
-				number: s.shared[partner{member, e.kind}], span: waiting})
+				shared: s.shared[partner{member, e.kind}], span: waiting})
 		}
 	}
 	f.close(s, e, c, c.enter)
@@ -225,7 +226,8 @@ func (f *follower) unlock(s *side, c *call, target trace.Rank) *epoch {
 	if e.longest.length() > c.enter.Sub(e.opening.from)/2 {
 		held.from = e.longest.until
 	}
-	f.signal(signal{what: what{code: released, marks: e.marks}, at: c.enter, part: s.index, peer: target, site: c.site, span: held})
+	f.signal(signal{what: what{code: released, marks: e.marks}, at: c.enter, part: s.index, peer: target, site: c.site,
+		epoch: e.number, span: held})
 	e.noteCall(c)
 	f.close(s, e, c, c.enter)
 	return e
@@ -246,7 +248,7 @@ func (f *follower) close(s *side, e *epoch, c *call, at trace.Time) {
 	if e == nil {
 		return
 	}
-	told := signal{what: what{closed, e.kind, e.marks | excused}, at: at, part: s.index, peer: e.target, number: e.number,
+	told := signal{what: what{closed, e.kind, e.marks | excused}, at: at, part: s.index, peer: e.target, epoch: e.number,
 		span: e.longest, length: Unknown}
 	if c != nil && c.leave != Unknown {
 		told.marks, told.at, told.length = e.marks, c.leave, max(c.leave.Sub(e.opening.from), 0)

@@ -45,9 +45,9 @@ func (j *job) prepareFences(w *Window) {
 
 func (s *sweeper) arrive(part *Part, told *signal) {
 	w := part.window
-	m := w.fences.meetings[told.number]
+	m := w.fences.meetings[told.epoch]
 	if m == nil {
-		m = s.newMeeting(w, told.number)
+		m = s.newMeeting(w, told.epoch)
 	}
 	m.arrivals = append(m.arrivals, Arrival{part.Rank, told.site, told.from, told.until})
 	m.excused = m.excused || told.marks&excused != 0
@@ -60,7 +60,7 @@ func (s *sweeper) arrive(part *Part, told *signal) {
 		m.origins, m.busy, m.idle = m.origins+1, m.busy+told.busy, m.idle+told.idle
 	}
 	if len(m.arrivals) == m.expected {
-		s.endMeeting(w, told.number)
+		s.endMeeting(w, told.epoch)
 	}
 }
 
@@ -99,47 +99,59 @@ func (s *sweeper) endMeeting(w *Window, number int64) {
 	if w.fences.disputed && slices.ContainsFunc(m.arrivals, func(a Arrival) bool { return a.Leave != Unknown && a.Leave < last.Enter }) {
 		w.fences.unpaired = min(w.fences.unpaired, number)
 	}
-	if !s.takesEpoch(w, number-1, last.Enter) {
-		return
-	}
 	e := Epoch{Kind: FenceEpoch, Number: number - 1, Rank: trace.NoRank, Target: trace.NoRank, Holder: trace.NoRank, Length: Unknown,
 		Waited: Unknown, Partial: len(m.arrivals) < len(w.Members) || number >= w.fences.unpaired}
-	if w.Use[FenceEpoch].Epochs++; !e.Partial {
-		e.Length = m.length
+	paired := number < w.fences.unpaired
+	if s.charging = s.takesEpoch(w, e.Number, last.Enter); paired && len(m.arrivals) > 1 && !s.Untimed {
+		s.chargeLast(w, &e, m.arrivals)
 	}
-	if number < w.fences.unpaired {
-		s.judgeFence(w, &e, m)
-		if s.Choice.Epochs {
-			e.Arrivals = slices.Clone(m.arrivals)
-		}
+	if !s.charging {
+		return
+	}
+	if w.Use[FenceEpoch].Epochs++; !e.Partial {
+		e.Length, e.Waited = m.length, max(e.Waited, 0)
+	}
+	if paired {
+		w.Use[FenceEpoch].addFence(m, e.Partial)
+	}
+	if paired && s.Choice.Epochs {
+		e.Arrivals = slices.Clone(m.arrivals)
 	}
 	s.list(w, &e)
 }
 
-// judgeFence charges the waiting at a fence to the last to come.
-func (s *sweeper) judgeFence(w *Window, e *Epoch, m *meeting) {
-	others, last := m.arrivals[:len(m.arrivals)-1], m.arrivals[len(m.arrivals)-1]
-	var waited, rest time.Duration
-	for _, a := range m.arrivals {
+// chargeLast charges the waiting at a fence to the last to come.
+func (s *sweeper) chargeLast(w *Window, e *Epoch, arrivals []Arrival) {
+	others, last := arrivals[:len(arrivals)-1], arrivals[len(arrivals)-1]
+	s.waiters, s.waits = s.waiters[:0], s.waits[:0]
+	var waited time.Duration
+	for _, a := range others {
+		wait := span{a.Enter, last.Enter}
 		if a.Leave != Unknown {
-			waited += min(last.Enter, a.Leave).Sub(a.Enter)
-			rest += max(a.Leave.Sub(last.Enter), 0)
+			wait.until = min(wait.until, a.Leave)
 		}
-		if len(others) > 0 {
-			s.byRank[a.Rank].Fences++
-		}
+		s.waiters, s.waits, waited = append(s.waiters, a.Rank), append(s.waits, wait), waited+wait.length()
 	}
-	if use := &w.Use[FenceEpoch]; m.origins > 0 {
-		use.Measured, use.Idle, use.Moving = use.Measured+m.origins, use.Idle+m.idle, use.Moving+m.busy+rest
-	} else if !m.excused && !e.Partial {
-		use.Empty, use.EmptyCost = use.Empty+1, use.EmptyCost+rest
-	}
-	if len(others) == 0 || s.Untimed {
-		return
-	}
+	own := s.charge(culprit{last.Rank, FenceEpoch, Occasion{Window: w.ID, Epoch: e.Number, Site: last.Site}}, s.waiters, s.waits)
 	if !e.Partial {
 		e.Holder, e.Waited = last.Rank, waited
 	}
-	delay := s.charge(last.Rank, FenceEpoch, Occasion{w.ID, e.Number, last.Site, waited}, len(others))
-	delay.Lead += min(last.Enter.Sub(others[len(others)-1].Enter), waited)
+	if s.charging {
+		s.byRank[last.Rank].Delays[FenceEpoch].Lead += min(last.Enter.Sub(others[len(others)-1].Enter), own)
+		for _, a := range arrivals {
+			s.byRank[a.Rank].Fences++
+		}
+	}
+}
+
+func (u *Use) addFence(m *meeting, partial bool) {
+	var rest time.Duration // in the fence, once all had come
+	for _, a := range m.arrivals {
+		rest += max(a.Leave.Sub(m.arrivals[len(m.arrivals)-1].Enter), 0)
+	}
+	if m.origins > 0 {
+		u.Measured, u.Idle, u.Moving = u.Measured+m.origins, u.Idle+m.idle, u.Moving+m.busy+rest
+	} else if !m.excused && !partial {
+		u.Empty, u.EmptyCost = u.Empty+1, u.EmptyCost+rest
+	}
 }

@@ -16,8 +16,9 @@ type reading struct {
 	damage         []string
 	parts          []*Part
 	steps, signals spill.Log
-	gapped         bool // some calls were not traced
-	clock          int  // ranks whose clocks are known to agree have the same
+	waits          []fault // its latest, as far as the second pass has come
+	gapped         bool    // some calls were not traced
+	clock          int     // ranks whose clocks are known to agree have the same
 }
 
 // follower makes the first pass. It follows a rank's windows and epochs, and writes down its steps and signals.

@@ -13,14 +13,8 @@ type lockKey struct {
 
 const everyTarget = trace.NullRank
 
-// releases has the locks that may yet be blamed, each list in order of time.
-type releases struct{ all, exclusive []release }
-
-type release struct {
-	span
-	rank trace.Rank
-	site trace.SiteID
-}
+// releases has the locks that may yet be blamed.
+type releases struct{ all, exclusive []fault }
 
 func (s *sweeper) releasesOf(w *Window, target trace.Rank) *releases {
 	key := lockKey{w, target}
@@ -31,42 +25,30 @@ func (s *sweeper) releasesOf(w *Window, target trace.Rank) *releases {
 }
 
 func (s *sweeper) release(part *Part, told *signal) {
-	r, on := release{told.span, part.Rank, told.site}, s.releasesOf(part.window, told.peer)
-	if on.all = withRelease(on.all, r); told.marks&exclusive != 0 {
-		on.exclusive = withRelease(on.exclusive, r)
+	held, on := fault{told.span, culpritOf(part, LockEpoch, told)}, s.releasesOf(part.window, told.peer)
+	if on.all = withFault(on.all, held); told.marks&exclusive != 0 {
+		on.exclusive = withFault(on.exclusive, held)
 		every := s.releasesOf(part.window, everyTarget)
-		every.exclusive = withRelease(every.exclusive, r)
+		every.exclusive = withFault(every.exclusive, held)
 	}
 }
 
-// withRelease drops earlier locks that were held no longer than this one, since it overlaps any later wait as much as they.
-// That leaves few, unless each is shorter than the one before.
-func withRelease(list []release, r release) []release {
-	const most = 64
-	for len(list) > 0 && (list[len(list)-1].length() <= r.length() || len(list) == most) {
-		list = list[:len(list)-1]
-	}
-	return append(list, r)
-}
-
-func (s *sweeper) contention(part *Part, told *signal) (worst blame) {
-	consider := func(list []release) {
-		for i := len(list) - 1; i >= 0 && list[i].until > told.from; i-- {
-			r := &list[i]
-			if overlap := r.until.Sub(max(r.from, told.from)); r.until <= told.until && r.rank != part.Rank && overlap > worst.waited {
-				worst = blame{r.rank, r.site, overlap}
-			}
-		}
-	}
+func (s *sweeper) contention(part *Part, told *signal) fault {
+	among := func(list []fault) fault { return mostOverlap(list, told.span, part.Rank) }
 	switch {
 	case told.peer == trace.NoRank:
+		return fault{}
 	case told.peer == trace.AnyRank:
-		consider(s.releasesOf(part.window, everyTarget).exclusive)
+		return among(s.releasesOf(part.window, everyTarget).exclusive)
 	case told.marks&exclusive == 0:
-		consider(s.releasesOf(part.window, told.peer).exclusive)
-	default:
-		consider(s.releasesOf(part.window, told.peer).all)
-		consider(s.releasesOf(part.window, trace.AnyRank).all)
+		return among(s.releasesOf(part.window, told.peer).exclusive)
 	}
-	return worst
+	return longer(among(s.releasesOf(part.window, told.peer).all), among(s.releasesOf(part.window, trace.AnyRank).all))
+}
+
+func longer(a, b fault) fault {
+	if b.length() > a.length() {
+		return b
+	}
+	return a
 }

@@ -51,7 +51,8 @@ type signal struct {
 	part   int
 	peer   trace.Rank
 	site   trace.SiteID
-	number int64 // of the epoch; or for `offered` and `awaited`, among the epochs that these two ranks share
+	epoch  int64 // its number; for `arrived` that of the fence
+	shared int64 // for `offered` and `awaited`: how many epochs these two ranks have shared, with this one
 	span         // see the types
 
 	// These sum up the epoch, for `arrived` and `closed`.
@@ -61,7 +62,7 @@ type signal struct {
 
 // The types of signals.
 const (
-	// arrived is the entry into a fence. Its span is the call, and its number the fence's.
+	// arrived is the entry into a fence. Its span is the call.
 	arrived uint8 = iota
 	// offered is the entry into the post or complete for which the peer may wait, in an epoch of this kind.
 	offered
@@ -77,15 +78,15 @@ type span struct{ from, until trace.Time }
 
 func (s span) length() time.Duration { return s.until.Sub(s.from) }
 
-const signalWords = 12
+const signalWords = 13
 
 func (s *signal) words() [signalWords]int64 {
-	return [...]int64{int64(s.at), s.word(), int64(s.part), int64(s.peer), int64(s.site), s.number, int64(s.from - s.at),
-		int64(s.until - s.at), s.operations, int64(s.length), int64(s.busy), int64(s.idle)}
+	return [...]int64{int64(s.at), s.word(), int64(s.part), int64(s.peer), int64(s.site), s.epoch, s.shared,
+		int64(s.from - s.at), int64(s.until - s.at), s.operations, int64(s.length), int64(s.busy), int64(s.idle)}
 }
 
 func signalOf(w *[signalWords]int64) signal {
 	at := trace.Time(w[0])
-	return signal{whatOf(w[1]), at, int(w[2]), trace.Rank(w[3]), trace.SiteID(w[4]), w[5], span{at + trace.Time(w[6]), at + trace.Time(w[7])},
-		w[8], time.Duration(w[9]), time.Duration(w[10]), time.Duration(w[11])}
+	return signal{whatOf(w[1]), at, int(w[2]), trace.Rank(w[3]), trace.SiteID(w[4]), w[5], w[6],
+		span{at + trace.Time(w[7]), at + trace.Time(w[8])}, w[9], time.Duration(w[10]), time.Duration(w[11]), time.Duration(w[12])}
 }

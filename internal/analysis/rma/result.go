@@ -97,7 +97,7 @@ type Tests struct {
 // Delay is the waiting of other ranks for one, in epochs of one kind.
 type Delay struct {
 	Times  int64         // for fences, how often it came last
-	Waited time.Duration // by all others together
+	Waited time.Duration // by all others together, directly or through ranks that it held up
 	// PerWaiter is Waited, with each fence's part divided among the other ranks that were there.
 	PerWaiter time.Duration
 	Lead      time.Duration // by which it came after the last but one at fences
@@ -107,7 +107,7 @@ type Delay struct {
 // Occasion is one epoch in which others waited for a rank, and the call at which that rank was late.
 type Occasion struct {
 	Window int
-	Epoch  int64 // as the waiting rank numbers it
+	Epoch  int64 // as that rank numbers it
 	Site   trace.SiteID
 	Waited time.Duration
 }

@@ -6,7 +6,7 @@
 //
 //  1. Each rank is followed alone (calls.go, follow.go, epochs.go). Its calls become steps, its synchronisations
 //     signals (records.go), and the ends of its fences a column (column.go).
-//  2. The signals of all ranks are swept in order of time, to find who waited for whom (sweep.go, fences.go, locks.go).
+//  2. The signals of all ranks are swept in order of time, to find who waited for whom (sweep.go, fences.go, locks.go, blame.go).
 //  3. Each rank's steps are taken backwards, which gives the bounds (bounds.go) and the figures (tally.go).
 package rma
 

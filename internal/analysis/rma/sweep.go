@@ -2,7 +2,6 @@ package rma
 
 import (
 	"context"
-	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/spill"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -14,18 +13,19 @@ type sweeper struct {
 	spare    *meeting
 	offers   map[offerKey]offer
 	releases map[lockKey]*releases
-	awaiting map[trace.Rank]blame // the longest wait so far of an epoch that is closing
+	awaiting map[trace.Rank]fault // the longest wait so far of an epoch that is closing
+	charging bool                 // the epoch in hand is among the chosen
+
+	waiters []trace.Rank
+	waits   []span
 }
 
-// blame is a wait for a rank, which was late to a call at this site.
-type blame struct {
-	rank   trace.Rank
-	site   trace.SiteID
-	waited time.Duration
+func culpritOf(part *Part, kind EpochKind, told *signal) culprit {
+	return culprit{part.Rank, kind, Occasion{Window: part.window.ID, Epoch: told.epoch, Site: told.site}}
 }
 
 func (j *job) sweep(ctx context.Context) error {
-	s := sweeper{job: j, offers: map[offerKey]offer{}, releases: map[lockKey]*releases{}, awaiting: map[trace.Rank]blame{}}
+	s := sweeper{job: j, offers: map[offerKey]offer{}, releases: map[lockKey]*releases{}, awaiting: map[trace.Rank]fault{}}
 	logs := make([]spill.Log, len(j.readings))
 	for i, r := range j.readings {
 		logs[i] = r.signals
@@ -40,7 +40,7 @@ func (j *job) sweep(ctx context.Context) error {
 		case arrived:
 			s.arrive(part, &told)
 		case offered:
-			s.offers[offerKey{part.window, part.Rank, told.peer, told.kind, told.number%2 == 0}] = offer{told.number, told.at, told.site}
+			s.offers[offerKey{part.window, part.Rank, told.peer, told.kind, told.shared%2 == 0}] = offer{told.shared, told.at, culpritOf(part, told.kind, &told)}
 		case awaited:
 			s.await(part, &told)
 		case released:
@@ -64,40 +64,40 @@ type offerKey struct {
 }
 
 type offer struct {
-	number int64
+	shared int64
 	at     trace.Time
-	site   trace.SiteID
+	culprit
 }
 
 func (s *sweeper) await(part *Part, told *signal) {
-	key := offerKey{part.window, told.peer, part.Rank, told.kind, told.number%2 == 0}
+	key := offerKey{part.window, told.peer, part.Rank, told.kind, told.shared%2 == 0}
 	o, made := s.offers[key]
-	if !made || o.number != told.number {
+	if !made || o.shared != told.shared {
 		return
 	}
 	delete(s.offers, key)
-	if waited := o.at.Sub(told.from); o.at <= told.until && waited > s.awaiting[part.Rank].waited {
-		s.awaiting[part.Rank] = blame{told.peer, o.site, waited}
+	if o.at <= told.until {
+		s.awaiting[part.Rank] = longer(s.awaiting[part.Rank], fault{span{told.from, o.at}, o.culprit})
 	}
 }
 
 func (s *sweeper) close(part *Part, told *signal) {
-	w, b := part.window, s.awaiting[part.Rank]
+	w, wait := part.window, s.awaiting[part.Rank]
 	if delete(s.awaiting, part.Rank); told.kind == LockEpoch && told.length != Unknown {
-		b = s.contention(part, told)
+		wait = s.contention(part, told)
 	}
-	if !s.takesEpoch(w, told.number, told.at) || !s.Choice.Ranks.Contains(part.Rank) {
-		return
-	}
-	e := Epoch{Kind: told.kind, Number: told.number, Rank: part.Rank, Target: told.peer, Exclusive: told.marks&exclusive != 0,
-		Length: told.length, Holder: trace.NoRank, Waited: b.waited}
-	if b.waited > 0 {
-		e.Holder = b.rank
-		s.charge(b.rank, told.kind, Occasion{w.ID, told.number, b.site, b.waited}, 1)
+	e := Epoch{Kind: told.kind, Number: told.epoch, Rank: part.Rank, Target: told.peer, Exclusive: told.marks&exclusive != 0,
+		Length: told.length, Holder: trace.NoRank, Waited: wait.length()}
+	if s.charging = s.takesEpoch(w, told.epoch, told.at); e.Waited > 0 {
+		e.Holder = wait.rank
+		s.charge(wait.culprit, []trace.Rank{part.Rank}, []span{wait.span})
 	} else if told.length == Unknown {
 		e.Waited = Unknown
 	}
-	use, own := &w.Use[told.kind], max(told.busy-b.waited, 0)
+	if !s.charging || !s.Choice.Ranks.Contains(part.Rank) {
+		return
+	}
+	use, own := &w.Use[told.kind], max(told.busy-wait.length(), 0)
 	if use.Epochs++; told.operations > 0 {
 		use.Measured, use.Idle, use.Moving = use.Measured+1, use.Idle+told.idle, use.Moving+own
 	} else if told.marks&excused == 0 && told.kind != ExposureEpoch {
@@ -119,14 +119,4 @@ func (s *sweeper) list(w *Window, e *Epoch) {
 	}
 	kept := new(*e)
 	w.epochs[epochKey{e.Number, e.Rank, e.Kind}], w.Epochs = kept, append(w.Epochs, kept)
-}
-
-func (s *sweeper) charge(rank trace.Rank, kind EpochKind, o Occasion, waiters int) *Delay {
-	d := &s.byRank[rank].Delays[kind]
-	if d.Times++; d.Times == 1 || o.Waited > d.Worst.Waited {
-		d.Worst = o
-	}
-	d.Waited += o.Waited
-	d.PerWaiter += o.Waited / time.Duration(waiters)
-	return d
 }

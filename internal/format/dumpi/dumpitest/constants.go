@@ -63,6 +63,8 @@ const (
 	WinCreate         Function = 145
 	WinFence          Function = 146
 	WinFree           Function = 147
+	WinLock           Function = 149
+	WinUnlock         Function = 153
 	WinPost           Function = 150
 	Alltoallw         Function = 155
 	CommSetName       Function = 167

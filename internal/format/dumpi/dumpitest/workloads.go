@@ -27,6 +27,23 @@ func Fences(operations int) func(*Writer) {
 	}
 }
 
+// Locks is a program of so many Accumulates of 16 B on each rank, each under its own exclusive lock on the next rank.
+func Locks(operations int) func(*Writer) {
+	return func(w *Writer) {
+		const window, exclusive = Handle(1), byte(2)
+		next := (w.Rank + 1) % w.Ranks
+		w.Call(Init, []string{"./locks"})
+		w.Call(WinCreate, 1<<16, 8, NoInfo, World, window)
+		for range operations {
+			w.Call(WinLock, exclusive, next, NoAssertion, window)
+			w.Call(Accumulate, 2, Double, next, 2048, 2, Double, Sum, window)
+			w.Call(WinUnlock, next, window)
+		}
+		w.Call(WinFree, window)
+		w.Call(Finalize)
+	}
+}
+
 // Ring is a program of about so many calls on each rank. Each step of six posts two receives of up to 4096 B, sends
 // 800 B to the next rank and 100 B to the one before, waits for all four, and reduces 8 B.
 func Ring(calls int, withStatuses bool) func(*Writer) {
