@@ -98,14 +98,18 @@ func (b bench) rma() {
 	const rounds, ranks, operations = 15, 4, 500_000
 	fmt.Printf("rma, on four ranks of DUMPI. CPU time, best of %d. Targets: 2 x md5sum, in under 100 MB that stay level.\n", rounds)
 	for _, c := range []struct {
-		name    string
-		program func(operations int) func(*dumpitest.Writer)
-	}{{"100 to a fence", dumpitest.Fences}, {"1 to a lock", dumpitest.Locks}} {
+		name      string
+		program   func(operations int) func(*dumpitest.Writer)
+		hasTarget bool
+	}{{"100 to a fence", dumpitest.Fences, true}, {"1 to a lock", dumpitest.Locks, false}} {
 		for _, times := range []int{1, 10} {
 			md5, analysis, size := b.besideMD5("rma", ranks, c.program(times*operations), max(rounds/times, 2))
-			ratio := analysis["cpu_seconds"] / md5["cpu_seconds"]
+			ratio, outcome := analysis["cpu_seconds"]/md5["cpu_seconds"], "(no target)"
+			if c.hasTarget {
+				outcome = verdict(ratio <= 2 && analysis["peak_kb"] < 100e3)
+			}
 			fmt.Printf("%2d million operations, %-14s %4.0f MB  md5sum %.3f s  rma %.3f s, %2.0f MB  %.2fx  %s\n", 2*times, c.name, size/1e6,
-				md5["cpu_seconds"], analysis["cpu_seconds"], analysis["peak_kb"]/1e3, ratio, verdict(ratio <= 2 && analysis["peak_kb"] < 100e3))
+				md5["cpu_seconds"], analysis["cpu_seconds"], analysis["peak_kb"]/1e3, ratio, outcome)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package rma
 import (
 	"context"
 
+	"github.com/rankscope/rankscope/internal/analysis/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -13,6 +14,7 @@ type bounder struct {
 	*tally
 	columns columnReader
 
+	times    *spill.Rewinder
 	ends     map[int64]*ends // by part, of those that are in use at this point
 	recent   *ends
 	requests map[int64]trace.Time
@@ -58,12 +60,14 @@ type targetFence struct {
 
 func (b *bounder) bound(ctx context.Context, r *reading) {
 	b.ends, b.recent, b.requests = map[int64]*ends{}, nil, map[int64]trace.Time{}
-	for words := range r.steps.Backwards() {
+	b.times = r.times.Rewinder()
+	for steps := r.steps.Rewinder(); ctx.Err() == nil; {
+		words := steps.Take(1 << 10)
+		if len(words) == 0 {
+			break
+		}
 		for n := len(words); n > 0; n -= len(step{}) {
 			b.take(r, (*step)(words[n-len(step{}):]))
-		}
-		if ctx.Err() != nil {
-			return
 		}
 	}
 	for _, e := range b.ends {
@@ -85,12 +89,13 @@ func (b *bounder) take(r *reading, s *step) {
 		return
 	}
 	f, on := Function(w.code), b.endsOf(r, s[stepPart])
-	c := counted{function: f, duration: s[stepDuration], bound: Unknown, originBound: Unknown, target: trace.NullRank, kind: w.kind, epoch: s[stepEpoch]}
-	var missed Omissions
+	var c counted // filled in place, which is faster than building and copying it
+	c.function, c.kind, c.epoch, c.target = f, w.kind, s[stepEpoch], trace.NullRank
+	c.atOrigin, c.atTarget = Unknown, Unknown
 	if f.IsOperation() {
-		c.target, c.bytes = trace.Rank(s[stepPeer]), Bytes{s[stepBytes], int64(w.marks & unsized)}
+		c.target, c.bytes = trace.Rank(s[stepPeer]), Bytes{s[stepBytes], int64(w.marks&unsized) * s[stepCalls]}
 		if on != nil {
-			b.operation(r, on, s, &c, &missed)
+			b.operation(r, on, s, &c)
 		}
 		if s[stepRequest] != 0 {
 			delete(b.requests, s[stepRequest])
@@ -98,19 +103,23 @@ func (b *bounder) take(r *reading, s *step) {
 	} else if on != nil {
 		on.synchronise(f, s, w.kind)
 	}
-	if b.takes(on, s, &c) {
-		b.count(on, r.Rank.Rank, &c, &missed)
+	chosen := (on != nil && on.chosen || b.Choice.Windows == nil) && (b.Choice.Numbers == nil || c.kind != noEpoch && b.Choice.Numbers.Contains(c.epoch))
+	for left := int(s[stepCalls]); left > 0; left -= len(c.times) / 2 {
+		if c.times = s[:2]; s[stepCalls] > 1 {
+			c.times = b.times.Take(left)
+		}
+		if len(c.times) == 0 { // the store has failed
+			break
+		} else if chosen {
+			b.count(on, r.Rank.Rank, &c)
+		}
+		c.bytes = Bytes{}
 	}
 	if on != nil && Create <= f && f <= CreateDynamic {
 		b.endWindow(on.part.window, on.costs)
 		delete(b.ends, on.index)
 		b.recent = nil
 	}
-}
-
-func (b *bounder) takes(on *ends, s *step, c *counted) bool {
-	return (on != nil && on.chosen || b.Choice.Windows == nil) && b.within.Contains(trace.Time(s[stepEnter])) &&
-		(b.Choice.Numbers == nil || c.kind != noEpoch && b.Choice.Numbers.Contains(c.epoch))
 }
 
 func (b *bounder) endsOf(r *reading, index int64) *ends {
@@ -182,8 +191,8 @@ func (e *ends) synchronise(f Function, s *step, kind EpochKind) {
 	}
 }
 
-// operation works out the bounds, and notes why one is missing. docs/rma.md has their definitions.
-func (b *bounder) operation(r *reading, on *ends, s *step, c *counted, missed *Omissions) {
+// operation finds where the bounds end. docs/rma.md has their definitions.
+func (b *bounder) operation(r *reading, on *ends, s *step, c *counted) {
 	var next passiveEnds
 	if on.passive {
 		own := on.byTarget[c.target]
@@ -200,7 +209,7 @@ func (b *bounder) operation(r *reading, on *ends, s *step, c *counted, missed *O
 		atOrigin, byFence = on.fence, true
 		c.kind, c.epoch = FenceEpoch, on.fenceNumber-1
 	}
-	if c.target == trace.NullRank || c.duration == Unknown {
+	if c.target == trace.NullRank || s[stepDuration] == Unknown {
 		return
 	}
 	if s[stepRequest] != 0 {
@@ -208,35 +217,13 @@ func (b *bounder) operation(r *reading, on *ends, s *step, c *counted, missed *O
 			atOrigin = done
 		}
 	}
-	start := trace.Time(s[stepEnter])
-	switch {
-	case c.function.OnlyReads():
+	if c.function.OnlyReads() {
 		atTarget = atOrigin
-	case byFence:
+	} else if byFence {
 		target := b.targetFence(r, on, c.target)
-		if atTarget = target.end; atTarget == Unknown && atOrigin != Unknown {
-			missed.Unpaired++
-		} else if atTarget != Unknown && atTarget < start {
-			missed.Negative, atTarget = missed.Negative+1, Unknown
-		} else if atTarget != Unknown && target.uncorrected {
-			missed.Uncorrected++
-		}
-		if !c.function.onlyWrites() && atTarget != Unknown {
-			if atTarget = max(atTarget, atOrigin); atOrigin == Unknown {
-				atTarget = Unknown
-			}
-		}
-	case atTarget == Unknown && atOrigin != Unknown:
-		missed.Unpaired++
+		atTarget, c.uncorrected, c.needsBoth = target.end, target.uncorrected, !c.function.onlyWrites()
 	}
-	if atOrigin >= start {
-		c.originBound = int64(atOrigin - start)
-	} else {
-		missed.Unclosed++
-	}
-	if atTarget >= start {
-		c.bound = int64(atTarget - start)
-	}
+	c.isBounded, c.atOrigin, c.atTarget = true, atOrigin, atTarget
 }
 
 func (b *bounder) targetFence(r *reading, on *ends, rank trace.Rank) *targetFence {

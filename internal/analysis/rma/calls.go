@@ -33,7 +33,7 @@ const mostEvents = trace.MaxRanks
 // from within one is a part of it.
 func (j *job) threadCalls(ctx context.Context, streams trace.Streams, thread int) iter.Seq[*call] {
 	return func(yield func(*call) bool) {
-		var c call
+		var c, plain call
 		var open trace.RegionID
 		depth, last := 0, trace.EndOfTime
 		if extent := streams.Process().Trace; extent.Stopped != "" {
@@ -44,13 +44,18 @@ func (j *job) threadCalls(ctx context.Context, streams trace.Streams, thread int
 			return yield(&c)
 		}
 		for batch := range streams.Events(thread, 0) {
-			for i := range batch {
+			for i := 0; i < len(batch); i++ {
 				e := &batch[i]
 				switch {
 				case e.Time > last:
 					return
 				case e.Kind == trace.Enter:
-					if f := j.function(e.Region); depth == 0 && f != 0 {
+					if f := j.function(e.Region); depth == 0 && f != 0 && isPlain(batch[i:], last) {
+						plain.function, plain.site, plain.enter, plain.leave = f, e.Site, e.Time, batch[i+2].Time
+						if plain.events, i = batch[i+1:i+2], i+2; !yield(&plain) {
+							return
+						}
+					} else if depth == 0 && f != 0 {
 						c.function, c.site, c.enter, c.events, open, depth = f, e.Site, e.Time, c.events[:0], e.Region, 1
 					} else if depth > 0 && e.Region == open {
 						depth++
@@ -89,6 +94,12 @@ func (j *job) threadCalls(ctx context.Context, streams trace.Streams, thread int
 			yield(&c)
 		}
 	}
+}
+
+// isPlain reports whether events begin with a whole call that has one event, as most do. Those need not be copied.
+func isPlain(events []trace.Event, last trace.Time) bool {
+	return len(events) >= 3 && concernsWindow(&events[1]) && events[2].Kind == trace.Leave && events[2].Region == events[0].Region &&
+		events[2].Time <= last
 }
 
 func (j *job) function(region trace.RegionID) Function {

@@ -1,7 +1,6 @@
 package rma
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -78,7 +77,10 @@ func (s *side) epochAt(target trace.Rank) *epoch {
 			return e
 		}
 	}
-	return cmp.Or(s.access, s.fence)
+	if s.access != nil {
+		return s.access
+	}
+	return s.fence
 }
 
 func (f *follower) signal(s signal) {

@@ -11,20 +11,22 @@ import (
 // reading is what the first pass learns of a rank.
 type reading struct {
 	Rank
-	process        *trace.Process // nil if it cannot be read, which err explains
-	err            error
-	damage         []string
-	parts          []*Part
-	steps, signals spill.Log
-	waits          []fault // its latest, as far as the second pass has come
-	gapped         bool    // some calls were not traced
-	clock          int     // ranks whose clocks are known to agree have the same
+	process               *trace.Process // nil if it cannot be read, which err explains
+	err                   error
+	damage                []string
+	parts                 []*Part
+	steps, times, signals spill.Log
+	waits                 []fault // its latest, as far as the second pass has come
+	awaiting              fault   // the longest wait so far of the epoch that it is closing there
+	gapped                bool    // some calls were not traced
+	clock                 int     // ranks whose clocks are known to agree have the same
 }
 
 // follower makes the first pass. It follows a rank's windows and epochs, and writes down its steps and signals.
 type follower struct {
 	*job
-	stepWriter, signalWriter *spill.Writer
+	runs         runs
+	signalWriter *spill.Writer
 
 	*reading
 	sides    map[trace.ObjectID]*side // of the windows that have not been freed
@@ -34,8 +36,8 @@ type follower struct {
 }
 
 func newFollower(j *job) *follower {
-	// The second pass holds a block of each rank's signals.
-	return &follower{job: j, stepWriter: spill.NewWriter(j.store, len(step{}), 16<<10), signalWriter: spill.NewWriter(j.store, signalWords, 4<<10)}
+	return &follower{job: j, runs: runs{steps: spill.NewWriter(j.store, len(step{}), 16<<10), times: spill.NewWriter(j.store, 2, 32<<10)},
+		signalWriter: spill.NewWriter(j.store, signalWords, 4<<10)} // the second pass holds a block of each rank's
 }
 
 func (f *follower) read(ctx context.Context, rank trace.Rank) *reading {
@@ -58,7 +60,8 @@ func (f *follower) read(ctx context.Context, rank trace.Rank) *reading {
 		f.take(c)
 	}
 	f.forgetEpochs(p.End)
-	f.steps, f.signals, f.damage = f.stepWriter.Finish(), f.signalWriter.Finish(), streams.Damage()
+	f.runs.flush()
+	f.steps, f.times, f.signals, f.damage = f.runs.steps.Finish(), f.runs.times.Finish(), f.signalWriter.Finish(), streams.Damage()
 	f.gapped = f.gapped || p.Trace.Cut || p.Trace.Stopped != "" || len(f.damage) > 0
 	return f.reading
 }
@@ -90,35 +93,47 @@ func (c *call) duration() time.Duration {
 }
 
 func (f *follower) operation(c *call) {
-	s := step{stepEnter: int64(c.enter), stepDuration: int64(c.duration()), stepPart: Unknown, stepPeer: int64(trace.NullRank)}
-	w := what{code: uint8(c.function), kind: noEpoch}
+	w, part, target := what{code: uint8(c.function), kind: noEpoch}, Unknown, trace.NullRank
 	var on *side
+	var bytes, number int64
+	var request trace.RequestID
 	for i := range c.events {
 		// A library may make several transfers of one call.
 		if e := &c.events[i]; e.Kind == trace.Access {
-			if s[stepBytes] += e.Bytes + e.Received; e.Flags&(trace.Unsized|trace.Unreturned) != 0 {
+			if bytes += e.Bytes + e.Received; e.Flags&(trace.Unsized|trace.Unreturned) != 0 {
 				w.marks = unsized
 			}
-			on, s[stepPeer] = f.side(e.Object), int64(e.Peer)
-			if e.Request != 0 && c.function.isRequested() {
-				s[stepRequest], f.requests[e.Request] = int64(e.Request), struct{}{}
+			if on, target = f.side(e.Object), e.Peer; c.function.isRequested() {
+				request = e.Request
 			}
 		}
 	}
 	if len(c.events) == 0 {
 		if on = f.onlySide(); c.leave == Unknown || f.unrecorded[c.function] {
-			w.marks, s[stepPeer] = unsized, int64(trace.NoRank)
+			w.marks, target = unsized, trace.NoRank
 		}
 	}
 	if on != nil {
-		s[stepPart] = int64(on.index)
-		if e := on.epochAt(trace.Rank(s[stepPeer])); e != nil {
-			w.kind, s[stepEpoch] = e.kind, e.number
+		part = on.index
+		if e := on.epochAt(target); e != nil {
+			w.kind, number = e.kind, e.number
 			e.noteOperation(c)
 		}
 	}
-	s[stepWhat] = w.word()
-	f.stepWriter.Write(s[:])
+	if !f.within.Contains(c.enter) {
+		return
+	}
+	if request != 0 || c.leave == Unknown {
+		f.requests[request] = struct{}{}
+		f.runs.steps.Write((&step{int64(c.enter), int64(c.duration()), w.word(), int64(part), int64(target), bytes, number, int64(request), 1})[:])
+		return
+	}
+	r := f.runs.join(w, part, target)
+	if len(r.times) == 0 {
+		r.step = step{stepWhat: w.word(), stepPart: int64(part), stepPeer: int64(target), stepEpoch: number}
+	}
+	r.step[stepBytes] += bytes
+	r.times = append(r.times, int64(c.enter), int64(c.duration()))
 }
 
 // otherCall takes a call that synchronises, or manages a window.
@@ -158,8 +173,11 @@ func (f *follower) otherCall(c *call) {
 	if in != nil {
 		w.kind, s[stepEpoch] = in.kind, in.number
 	}
-	s[stepWhat] = w.word()
-	f.stepWriter.Write(s[:])
+	if s[stepWhat] = w.word(); f.within.Contains(c.enter) {
+		s[stepCalls] = 1
+	}
+	f.runs.flush()
+	f.runs.steps.Write(s[:])
 }
 
 func (f *follower) loneEvent(e *trace.Event) {
@@ -174,11 +192,12 @@ func (f *follower) loneEvent(e *trace.Event) {
 	case trace.Lost, trace.Pause:
 		f.gapped = true
 		f.forgetEpochs(e.Time)
-		f.stepWriter.Write((&step{stepEnter: int64(e.Time), stepWhat: what{code: gap}.word()})[:])
+		f.runs.flush()
+		f.runs.steps.Write((&step{stepEnter: int64(e.Time), stepWhat: what{code: gap}.word()})[:])
 	default:
 		_, known := f.requests[e.Request]
 		if delete(f.requests, e.Request); known && e.Kind == trace.Complete {
-			f.stepWriter.Write((&step{stepEnter: int64(e.Time), stepWhat: what{code: endOfRequest}.word(), stepRequest: int64(e.Request)})[:])
+			f.runs.steps.Write((&step{stepEnter: int64(e.Time), stepWhat: what{code: endOfRequest}.word(), stepRequest: int64(e.Request)})[:])
 		}
 	}
 }

@@ -6,44 +6,44 @@ import "github.com/rankscope/rankscope/internal/trace"
 // to have waited in its longest call, for whichever conflicting lock was given up during that call and had been held for
 // most of it. Going by the time held, and not by who came just before, names the one slow holder for a whole queue of ranks.
 
-type lockKey struct {
-	window *Window
-	target trace.Rank // AnyRank for MPI_Win_lock_all, and everyTarget for all other locks together
+// lockState has a window's locks that may yet be blamed.
+type lockState struct {
+	byTarget            map[trace.Rank]*releases
+	onAll, anyExclusive []fault // those of MPI_Win_lock_all, and the exclusive ones on any target
 }
 
-const everyTarget = trace.NullRank
-
-// releases has the locks that may yet be blamed.
 type releases struct{ all, exclusive []fault }
 
-func (s *sweeper) releasesOf(w *Window, target trace.Rank) *releases {
-	key := lockKey{w, target}
-	if s.releases[key] == nil {
-		s.releases[key] = &releases{}
+func (l *lockState) release(held fault, told *signal) {
+	if told.peer == trace.AnyRank {
+		l.onAll = withFault(l.onAll, held)
+		return
 	}
-	return s.releases[key]
-}
-
-func (s *sweeper) release(part *Part, told *signal) {
-	held, on := fault{told.span, culpritOf(part, LockEpoch, told)}, s.releasesOf(part.window, told.peer)
+	on := l.byTarget[told.peer]
+	if on == nil {
+		if l.byTarget == nil {
+			l.byTarget = map[trace.Rank]*releases{}
+		}
+		on = &releases{}
+		l.byTarget[told.peer] = on
+	}
 	if on.all = withFault(on.all, held); told.marks&exclusive != 0 {
-		on.exclusive = withFault(on.exclusive, held)
-		every := s.releasesOf(part.window, everyTarget)
-		every.exclusive = withFault(every.exclusive, held)
+		on.exclusive, l.anyExclusive = withFault(on.exclusive, held), withFault(l.anyExclusive, held)
 	}
 }
 
-func (s *sweeper) contention(part *Part, told *signal) fault {
-	among := func(list []fault) fault { return mostOverlap(list, told.span, part.Rank) }
-	switch {
-	case told.peer == trace.NoRank:
-		return fault{}
+// contention gives the wait of a rank's epoch that has just closed.
+func (l *lockState) contention(rank trace.Rank, told *signal) fault {
+	switch on := l.byTarget[told.peer]; {
 	case told.peer == trace.AnyRank:
-		return among(s.releasesOf(part.window, everyTarget).exclusive)
+		return mostOverlap(l.anyExclusive, told.span, rank)
+	case told.peer < 0 || on == nil:
+		return fault{}
 	case told.marks&exclusive == 0:
-		return among(s.releasesOf(part.window, told.peer).exclusive)
+		return mostOverlap(on.exclusive, told.span, rank)
+	default:
+		return longer(mostOverlap(on.all, told.span, rank), mostOverlap(l.onAll, told.span, rank))
 	}
-	return longer(among(s.releasesOf(part.window, told.peer).all), among(s.releasesOf(part.window, trace.AnyRank).all))
 }
 
 func longer(a, b fault) fault {

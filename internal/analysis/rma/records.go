@@ -6,8 +6,8 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// A step is a call, as the first pass leaves it for the third.
-type step [8]int64
+// A step is a call or a run of them, as the first pass leaves it for the third.
+type step [9]int64
 
 // The words of a step.
 const (
@@ -19,6 +19,7 @@ const (
 	stepBytes
 	stepEpoch // its number
 	stepRequest
+	stepCalls // 0 for a call that is not chosen, and only completes others; past 1 their times are in a log of their own
 )
 
 // what has the small fields of a step or a signal.

@@ -133,6 +133,7 @@ type Window struct {
 	Uncorrected bool
 
 	fences fenceState
+	locks  lockState
 	epochs map[epochKey]*Epoch
 }
 

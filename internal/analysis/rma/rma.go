@@ -2,9 +2,9 @@
 // kept each epoch open. docs/rma.md defines the quantities.
 //
 // A bound needs a call that comes after its operation, perhaps on another rank. So that memory follows neither the length
-// of the trace nor that of an epoch, the trace is read once into two compact logs for each rank, and there are three passes:
+// of the trace nor that of an epoch, the trace is read once into compact logs for each rank, and there are three passes:
 //
-//  1. Each rank is followed alone (calls.go, follow.go, epochs.go). Its calls become steps, its synchronisations
+//  1. Each rank is followed alone (calls.go, follow.go, epochs.go). Its calls become steps (runs.go), its synchronisations
 //     signals (records.go), and the ends of its fences a column (column.go).
 //  2. The signals of all ranks are swept in order of time, to find who waited for whom (sweep.go, fences.go, locks.go, blame.go).
 //  3. Each rank's steps are taken backwards, which gives the bounds (bounds.go) and the figures (tally.go).

@@ -12,9 +12,7 @@ type sweeper struct {
 	*job
 	spare    *meeting
 	offers   map[offerKey]offer
-	releases map[lockKey]*releases
-	awaiting map[trace.Rank]fault // the longest wait so far of an epoch that is closing
-	charging bool                 // the epoch in hand is among the chosen
+	charging bool // the epoch in hand is among the chosen
 
 	waiters []trace.Rank
 	waits   []span
@@ -25,7 +23,7 @@ func culpritOf(part *Part, kind EpochKind, told *signal) culprit {
 }
 
 func (j *job) sweep(ctx context.Context) error {
-	s := sweeper{job: j, offers: map[offerKey]offer{}, releases: map[lockKey]*releases{}, awaiting: map[trace.Rank]fault{}}
+	s := sweeper{job: j, offers: map[offerKey]offer{}}
 	logs := make([]spill.Log, len(j.readings))
 	for i, r := range j.readings {
 		logs[i] = r.signals
@@ -44,7 +42,7 @@ func (j *job) sweep(ctx context.Context) error {
 		case awaited:
 			s.await(part, &told)
 		case released:
-			s.release(part, &told)
+			part.window.locks.release(fault{told.span, culpritOf(part, LockEpoch, &told)}, &told)
 		case closed:
 			s.close(part, &told)
 		}
@@ -77,14 +75,14 @@ func (s *sweeper) await(part *Part, told *signal) {
 	}
 	delete(s.offers, key)
 	if o.at <= told.until {
-		s.awaiting[part.Rank] = longer(s.awaiting[part.Rank], fault{span{told.from, o.at}, o.culprit})
+		s.byRank[part.Rank].awaiting = longer(s.byRank[part.Rank].awaiting, fault{span{told.from, o.at}, o.culprit})
 	}
 }
 
 func (s *sweeper) close(part *Part, told *signal) {
-	w, wait := part.window, s.awaiting[part.Rank]
-	if delete(s.awaiting, part.Rank); told.kind == LockEpoch && told.length != Unknown {
-		wait = s.contention(part, told)
+	w, wait := part.window, s.byRank[part.Rank].awaiting
+	if s.byRank[part.Rank].awaiting = (fault{}); told.kind == LockEpoch && told.length != Unknown {
+		wait = w.locks.contention(part.Rank, told)
 	}
 	e := Epoch{Kind: told.kind, Number: told.epoch, Rank: part.Rank, Target: told.peer, Exclusive: told.marks&exclusive != 0,
 		Length: told.length, Holder: trace.NoRank, Waited: wait.length()}

@@ -10,14 +10,19 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// counted is a call that goes into the figures. Its times may be Unknown.
+// counted is some like calls that go into the figures.
 type counted struct {
-	function                     Function
-	kind                         EpochKind
-	target                       trace.Rank // NullRank if it has none
-	epoch                        int64
-	bytes                        Bytes
-	duration, bound, originBound int64
+	function Function
+	kind     EpochKind
+	target   trace.Rank // NullRank if they have none
+	epoch    int64
+	bytes    Bytes
+	times    []int64 // the start and duration of each
+
+	isBounded          bool       // they should have bounds
+	atOrigin, atTarget trace.Time // where those end, or Unknown
+	needsBoth          bool       // the bound at the target ends at the later of the two
+	uncorrected        bool       // that end is by a clock that may not agree
 }
 
 // sums is what all goroutines of the third pass add to, along with the windows and their epochs.
@@ -36,6 +41,8 @@ type tally struct {
 	toTarget  map[trace.Rank]*Pair
 	lastPairs [16]*Pair
 	missed    Omissions
+
+	durations, bounds, originBounds [longestRun]int64
 }
 
 // windowCosts is a rank's figures for one window, and for the epoch of it that is in hand if epochs are listed.
@@ -58,66 +65,81 @@ func costOf(costs *Costs[stats.Totals], f Function) *Cost[stats.Totals] {
 	return &(*costs)[i]
 }
 
-func addCall(costs *Costs[stats.Totals], c *counted) {
-	cost := costOf(costs, c.function)
-	cost.Calls++
-	cost.Bytes.add(c.bytes)
-	if c.duration != Unknown {
-		cost.Duration.Add(c.duration)
-	}
-	if c.bound != Unknown {
-		cost.Bound.Add(c.bound)
-	}
-	if c.originBound != Unknown {
-		cost.OriginBound.Add(c.originBound)
-	}
-}
-
-func mergeCosts(into *Costs[stats.Totals], more Costs[stats.Totals]) {
-	for _, c := range more {
-		cost := costOf(into, c.Function)
-		cost.Calls += c.Calls
-		cost.Bytes.add(c.Bytes)
-		cost.Duration.Merge(c.Duration)
+func addCost(into *Costs[stats.Totals], c *Cost[stats.Totals]) {
+	cost := costOf(into, c.Function)
+	cost.Calls += c.Calls
+	cost.Bytes.add(c.Bytes)
+	if cost.Duration.Merge(c.Duration); c.Function.IsOperation() {
 		cost.Bound.Merge(c.Bound)
 		cost.OriginBound.Merge(c.OriginBound)
 	}
 }
 
-func (t *tally) count(on *ends, origin trace.Rank, c *counted, missed *Omissions) {
-	cost := &t.own[c.function]
-	cost.Calls++
-	cost.Bytes.add(c.bytes)
-	if c.duration != Unknown {
-		cost.Duration.Add(c.duration)
-	} else {
+func mergeCosts(into *Costs[stats.Totals], more Costs[stats.Totals]) {
+	for i := range more {
+		addCost(into, &more[i])
+	}
+}
+
+func (t *tally) count(on *ends, origin trace.Rank, c *counted) {
+	own := &t.own[c.function]
+	var cost Cost[stats.Totals]
+	cost.Function, cost.Calls, cost.Bytes = c.function, int64(len(c.times)/2), c.bytes
+	own.Calls += cost.Calls
+	own.Bytes.add(c.bytes)
+	if c.times[1] == Unknown {
 		t.missed.Unreturned++
+	} else {
+		durations := t.durations[:cost.Calls]
+		for i := range durations {
+			durations[i] = c.times[2*i+1]
+		}
+		cost.Duration = own.Duration.Add(durations...)
 	}
-	if c.bound != Unknown {
-		cost.Bound.Add(c.bound)
-	}
-	if c.originBound != Unknown {
-		cost.OriginBound.Add(c.originBound)
-	}
-	if missed.Unclosed|missed.Unpaired|missed.Negative|missed.Uncorrected != 0 {
-		t.missed.add(*missed)
+	if c.isBounded {
+		t.countBounds(c, own, &cost)
 	}
 	if c.target != trace.NullRank {
 		t.countPair(origin, c)
 	}
 	if on == nil {
-		t.missed.Windowless++
+		t.missed.Windowless += cost.Calls
 		return
 	}
-	addCall(&on.costs.whole, c)
+	addCost(&on.costs.whole, &cost)
 	if w := on.part.window; w.epochs != nil && c.kind != noEpoch {
-		t.countInEpoch(w, on.costs, origin, c)
+		t.countInEpoch(w, on.costs, origin, c, &cost)
+	}
+}
+
+func (t *tally) countBounds(c *counted, own *Cost[stats.Series], cost *Cost[stats.Totals]) {
+	bounds, originBounds, end := t.bounds[:0], t.originBounds[:0], c.atTarget
+	if c.needsBoth {
+		if end = max(end, c.atOrigin); c.atOrigin == Unknown {
+			c.atTarget = Unknown
+		}
+	}
+	for i := 0; i < len(c.times); i += 2 {
+		start := trace.Time(c.times[i])
+		if c.atOrigin >= start {
+			originBounds = append(originBounds, int64(c.atOrigin-start))
+		}
+		if c.atTarget >= start {
+			bounds = append(bounds, int64(end-start))
+		}
+	}
+	cost.Bound, cost.OriginBound = own.Bound.Add(bounds...), own.OriginBound.Add(originBounds...)
+	t.missed.Unclosed += cost.Calls - cost.OriginBound.N
+	if c.atTarget == Unknown {
+		t.missed.Unpaired += cost.OriginBound.N
+	} else if t.missed.Negative += cost.Calls - cost.Bound.N; c.uncorrected {
+		t.missed.Uncorrected += cost.Bound.N
 	}
 }
 
 func (t *tally) countPair(origin trace.Rank, c *counted) {
 	if c.target < 0 || int(c.target) >= t.ranks {
-		t.missed.Untargeted++
+		t.missed.Untargeted += int64(len(c.times) / 2)
 		return
 	}
 	recent := &t.lastPairs[int(c.target)%len(t.lastPairs)]
@@ -127,11 +149,11 @@ func (t *tally) countPair(origin trace.Rank, c *counted) {
 			t.toTarget[c.target] = *recent
 		}
 	}
-	(*recent).Calls++
+	(*recent).Calls += int64(len(c.times) / 2)
 	(*recent).Bytes.add(c.bytes)
 }
 
-func (t *tally) countInEpoch(w *Window, costs *windowCosts, origin trace.Rank, c *counted) {
+func (t *tally) countInEpoch(w *Window, costs *windowCosts, origin trace.Rank, c *counted, cost *Cost[stats.Totals]) {
 	key := epochKey{c.epoch, origin, c.kind}
 	if c.kind == FenceEpoch {
 		key.rank = trace.NoRank
@@ -143,11 +165,11 @@ func (t *tally) countInEpoch(w *Window, costs *windowCosts, origin trace.Rank, c
 	if costs.epoch == nil {
 		return
 	}
-	if addCall(&costs.inEpoch, c); c.kind == FenceEpoch && c.target >= 0 {
+	if addCost(&costs.inEpoch, cost); c.kind == FenceEpoch && c.target >= 0 {
 		if costs.aimed == nil {
 			costs.aimed = map[trace.Rank]int64{}
 		}
-		costs.aimed[c.target]++
+		costs.aimed[c.target] += cost.Calls
 	}
 }
 

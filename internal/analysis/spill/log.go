@@ -1,9 +1,6 @@
 package spill
 
-import (
-	"iter"
-	"slices"
-)
+import "iter"
 
 // Log is records of one width, which can be read in either direction.
 type Log struct {
@@ -25,10 +22,12 @@ func NewWriter(store *Store, width, blockSize int) *Writer {
 	return &Writer{log: Log{store: store, width: width}, last: make([]int64, width), data: make([]byte, blockSize+MaxEncoded)}
 }
 
-// Write appends a record.
-func (w *Writer) Write(record []int64) {
-	if w.used += Encode((*[MaxEncoded]byte)(w.data[w.used:]), w.last, record); w.used > len(w.data)-MaxEncoded {
-		w.endBlock()
+// Write appends one or more records.
+func (w *Writer) Write(words []int64) {
+	for width := len(w.last); len(words) > 0; words = words[width:] {
+		if w.used += Encode((*[MaxEncoded]byte)(w.data[w.used:]), w.last, words[:width]); w.used > len(w.data)-MaxEncoded {
+			w.endBlock()
+		}
 	}
 }
 
@@ -48,24 +47,43 @@ func (w *Writer) Finish() Log {
 	return log
 }
 
-// Backwards gives the blocks from last to first, each as its records one after another in their own order.
-func (l Log) Backwards() iter.Seq[[]int64] {
-	return func(yield func([]int64) bool) {
-		var buffer []byte
-		var records []int64
-		last := make([]int64, l.width)
-		for _, block := range slices.Backward(l.blocks) {
-			records = records[:0]
-			clear(last)
-			for data := l.store.Read(block, &buffer); len(data) > Slack; {
-				data = Decode(data, last)
-				records = append(records, last...)
-			}
-			if !yield(records) {
-				return
-			}
-		}
+// Rewinder reads a log backwards.
+type Rewinder struct {
+	log          Log
+	buffer       []byte
+	words, spare []int64 // those of a block that have not been taken, and their room
+}
+
+// Rewinder stands after the last record.
+func (l Log) Rewinder() *Rewinder { return &Rewinder{log: l} }
+
+// Take gives the last so many records that are left, in their own order, valid until the next call. It may give fewer,
+// and gives none at the start of the log or after a failure of the store.
+func (r *Rewinder) Take(records int) []int64 {
+	if len(r.words) == 0 {
+		r.previousBlock()
 	}
+	rest := max(len(r.words)-records*r.log.width, 0)
+	taken := r.words[rest:]
+	r.words = r.words[:rest]
+	return taken
+}
+
+func (r *Rewinder) previousBlock() {
+	left, width := len(r.log.blocks), r.log.width
+	if left == 0 {
+		return
+	}
+	data := r.log.store.Read(r.log.blocks[left-1], &r.buffer)
+	r.log.blocks = r.log.blocks[:left-1]
+	words := append(r.spare[:0], make([]int64, width)...) // what the first record differs from
+	for len(data) > Slack {
+		for range width {
+			words = append(words, words[len(words)-width])
+		}
+		data = Decode(data, words[len(words)-width:])
+	}
+	r.words, r.spare = words[width:], words
 }
 
 // Cursor reads a log forwards.

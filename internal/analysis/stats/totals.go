@@ -15,16 +15,6 @@ type Totals struct {
 	low, high uint64
 }
 
-// Add takes a value.
-func (t *Totals) Add(value int64) {
-	if t.N == 0 || value < t.Min {
-		t.Min = value
-	}
-	var carry uint64
-	t.low, carry = bits.Add64(t.low, uint64(value), 0)
-	t.N, t.Max, t.high = t.N+1, max(t.Max, value), t.high+carry
-}
-
 // Merge takes all values of another.
 func (t *Totals) Merge(other Totals) {
 	if t.N == 0 {
