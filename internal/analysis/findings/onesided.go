@@ -15,7 +15,7 @@ import (
 // OneSided lists the findings about one-sided communication. docs/rma.md has the thresholds.
 func OneSided(r *rma.Result) []Finding {
 	var length, rankTime time.Duration
-	for _, rank := range r.Ranks {
+	for _, rank := range r.AllRanks {
 		length, rankTime = max(length, rank.Span), rankTime+rank.Span
 	}
 	if r.Untimed {
@@ -40,16 +40,17 @@ func stragglers(r *rma.Result, length, rankTime time.Duration) (found []Finding)
 		leastRatio = 2                     // to the mean of the other ranks; some rank has to be last
 	)
 	var all time.Duration
-	for _, rank := range r.Ranks {
+	for _, rank := range r.AllRanks {
 		all += lateness(rank)
 	}
-	ranks := slices.SortedStableFunc(slices.Values(r.Ranks), func(a, b *rma.Rank) int { return cmp.Compare(lateness(b), lateness(a)) })
+	ranks := slices.SortedStableFunc(slices.Values(r.AllRanks), func(a, b *rma.Rank) int { return cmp.Compare(lateness(b), lateness(a)) })
 	for _, rank := range ranks[:min(len(ranks), most)] {
 		own := lateness(rank)
 		if own < least || profile.Share(own, length) < leastShare || own < leastRatio*(all-own)/time.Duration(max(len(ranks)-1, 1)) {
 			break
+		} else if r.Choice.Ranks.Contains(rank.Rank) {
+			found = append(found, straggler(r, rank, rankTime)...)
 		}
-		found = append(found, straggler(r, rank, rankTime)...)
 	}
 	return found
 }
@@ -76,8 +77,11 @@ func straggler(r *rma.Result, rank *rma.Rank, rankTime time.Duration) []Finding 
 		habit, call = "it held a lock that another rank needed "+times, "its unlock"
 		advice = "Move work out from under the lock, or use a shared lock with atomic operations. The wait for a lock is an estimate."
 	}
-	cost := fmt.Sprintf("others waited %s for it", units.Duration(d.Waited))
-	if len(r.Ranks) == r.Definitions.Ranks {
+	if d.Times == 0 { // it was late outside what is chosen
+		habit, advice = "it held up ranks that were then late in turn", ""
+	}
+	cost := fmt.Sprintf("others waited %s for it in all", units.Duration(d.Waited))
+	if len(r.AllRanks) == r.Definitions.Ranks {
 		cost += fmt.Sprintf(", %s of all ranks' time", units.Percent(profile.Share(d.Waited, rankTime)))
 	}
 	clocks := ""
@@ -86,7 +90,7 @@ func straggler(r *rma.Result, rank *rma.Rank, rankTime time.Duration) []Finding 
 	}
 	return finding("straggler", rank.Rank,
 		fmt.Sprintf("Rank %d is the straggler: %s, and %s.", rank.Rank, habit, cost),
-		fmt.Sprintf("The longest wait, %s, was for %s in epoch %d of window %d.", units.Duration(d.Worst.Waited),
+		fmt.Sprintf("The largest part, %s, was for %s in epoch %d of window %d.", units.Duration(d.Worst.Waited),
 			callAt(r.Definitions, call, d.Worst.Site), d.Worst.Epoch, d.Worst.Window),
 		advice, clocks)
 }
@@ -137,7 +141,7 @@ func hotTarget(r *rma.Result) []Finding {
 		leastRatio      = 3 // to the mean of the other ranks
 		leastOperations = 16
 	)
-	type load struct{ operations, bytes, origins int64 }
+	type load struct{ operations, bytes, origins, remote int64 }
 	var all load
 	loads, candidates := map[trace.Rank]load{}, map[trace.Rank]bool{}
 	for _, w := range r.Windows {
@@ -150,7 +154,7 @@ func hotTarget(r *rma.Result) []Finding {
 	for _, p := range r.Pairs {
 		l := loads[p.Target]
 		if l.operations, l.bytes = l.operations+p.Calls, l.bytes+p.Bytes.Known; p.Origin != p.Target {
-			l.origins++
+			l.origins, l.remote = l.origins+1, l.remote+p.Calls
 		}
 		loads[p.Target], candidates[p.Target] = l, true
 		all.operations, all.bytes = all.operations+p.Calls, all.bytes+p.Bytes.Known
@@ -163,7 +167,8 @@ func hotTarget(r *rma.Result) []Finding {
 		if all.bytes > 0 && bytes.Unsized == 0 {
 			share = max(share, float64(l.bytes)/float64(all.bytes))
 		}
-		if l.origins >= 2 && l.operations >= leastOperations && share*others >= leastRatio*(1-share) && (share > most || share == most && rank < hottest) {
+		isShared := l.origins >= 2 && 2*l.remote >= l.operations
+		if isShared && l.operations >= leastOperations && share*others >= leastRatio*(1-share) && (share > most || share == most && rank < hottest) {
 			hottest, most = rank, share
 		}
 	}

@@ -69,13 +69,16 @@ func (s *sweeper) charge(late culprit, waiters []trace.Rank, waits []span) (own 
 		return own
 	}
 	if passedOn > 0 {
-		d := &s.byRank[inherited.rank].Delays[inherited.kind]
-		d.Waited, d.PerWaiter = d.Waited+passedOn, d.PerWaiter+passedOn/time.Duration(len(waits))
+		s.blame(inherited.culprit, passedOn, len(waits))
 	}
-	d := &s.byRank[late.rank].Delays[late.kind]
-	if d.Times++; d.Times == 1 || own > d.Worst.Waited {
-		d.Worst, d.Worst.Waited = late.Occasion, own
-	}
-	d.Waited, d.PerWaiter = d.Waited+own, d.PerWaiter+own/time.Duration(len(waits))
+	s.byRank[late.rank].Delays[late.kind].Times++
+	s.blame(late, own, len(waits))
 	return own
+}
+
+func (s *sweeper) blame(c culprit, waited time.Duration, waiters int) {
+	d := &s.byRank[c.rank].Delays[c.kind]
+	if d.Waited, d.PerWaiter = d.Waited+waited, d.PerWaiter+waited/time.Duration(waiters); waited > d.Worst.Waited {
+		d.Worst, d.Worst.Waited = c.Occasion, waited
+	}
 }

@@ -178,8 +178,9 @@ func (e *ends) synchronise(f Function, s *step, kind EpochKind) {
 		if target != trace.AnyRank {
 			next = e.byTarget[target]
 		}
-		if next.atOrigin = dueAt(end); f != FlushLocal && f != FlushLocalAll {
-			next.atTarget = next.atOrigin
+		// One that began later on another thread may have returned sooner.
+		if next.atOrigin = max(next.atOrigin, dueAt(end)); f != FlushLocal && f != FlushLocalAll {
+			next.atTarget = max(next.atTarget, dueAt(end))
 		}
 		if e.passive = true; target == trace.AnyRank {
 			e.all = next

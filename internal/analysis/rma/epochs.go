@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -16,7 +17,8 @@ type side struct {
 
 	fence, access, exposure *epoch // those that are open
 	locks                   map[trace.Rank]*epoch
-	lastLock                *epoch
+	lastLock                *epoch // the latest of those, or nil if it has to be looked for
+	flushedBefore           int64  // all lock epochs with a lower number have been flushed
 	opened                  [EpochKinds]int64
 	shared                  map[partner]int64 // the epochs so far that had this rank in their group
 	ended                   epoch             // the fence epoch that the latest call closed
@@ -31,7 +33,7 @@ type partner struct {
 type epoch struct {
 	kind           EpochKind
 	marks          uint8
-	flushed        bool
+	flushed        bool // or it has requests: either way its data can be used while it is open
 	target         trace.Rank
 	number         int64
 	opening        span
@@ -40,13 +42,14 @@ type epoch struct {
 	busy           time.Duration // in its operations and flushes
 	longest        span          // of its calls
 	group          []trace.Rank
+	testedBefore   time.Duration // the rank's time in empty tests when it was opened
 }
 
 func (e *epoch) noteOperation(c *call) {
 	if e.operations++; e.operations == 1 {
 		e.firstOperation = c.enter
 	}
-	e.busy += max(c.duration(), 0)
+	e.busy, e.flushed = e.busy+max(c.duration(), 0), e.flushed || c.function.isRequested()
 	e.noteCall(c)
 }
 
@@ -68,9 +71,12 @@ func (e *epoch) idle(closing trace.Time) time.Duration {
 	return max(closing.Sub(from)-e.busy, 0)
 }
 
-// epochAt gives the open epoch to which a call on a target belongs, or nil.
+// epochAt gives the open epoch to which a call on a target belongs, or nil. With no one target, that is the latest lock.
 func (s *side) epochAt(target trace.Rank) *epoch {
 	if len(s.locks) > 0 {
+		if s.lastLock == nil && target < 0 {
+			s.lastLock = slices.MaxFunc(slices.Collect(maps.Values(s.locks)), func(a, b *epoch) int { return cmp.Compare(a.number, b.number) })
+		}
 		if s.lastLock != nil && (s.lastLock.target == target || s.lastLock.target == trace.AnyRank || target < 0) {
 			return s.lastLock
 		} else if e := s.locks[target]; e != nil {
@@ -151,6 +157,7 @@ func (f *follower) addToGroup(s *side, open **epoch, kind EpochKind, c *call, me
 	if isFirst || *open == nil {
 		f.close(s, *open, nil, c.enter)
 		*open = s.open(kind, c, trace.NoRank)
+		(*open).testedBefore = f.tested
 	}
 	if member < 0 {
 		return *open
@@ -179,12 +186,14 @@ func (f *follower) closeGroup(s *side, open **epoch, c *call) *epoch {
 		return nil
 	}
 	*open = nil
-	waiting := span{c.enter, c.leave}
+	waiting, most := span{c.enter, c.leave}, c.duration()
 	if e.noteCall(c); e.kind == AccessEpoch {
-		waiting = e.longest // the library chooses in which call to wait for the post
+		waiting, most = e.longest, e.longest.length() // the library chooses in which call to wait for the post
 		for _, member := range e.group {
 			f.offer(s, c, e, member, ExposureEpoch)
 		}
+	} else if c.function == Test && f.tested > e.testedBefore {
+		waiting.from, most = e.opening.until, most+f.tested-e.testedBefore // between its tests it may have been working
 	}
 	if len(e.group) == 0 {
 		e.marks |= excused
@@ -192,7 +201,7 @@ func (f *follower) closeGroup(s *side, open **epoch, c *call) *epoch {
 	for _, member := range e.group {
 		if !f.gapped && c.leave != Unknown {
 			f.signal(signal{what: what{code: awaited, kind: e.kind}, at: c.leave, part: s.index, peer: member,
-				shared: s.shared[partner{member, e.kind}], span: waiting})
+				shared: s.shared[partner{member, e.kind}], span: waiting, length: most})
 		}
 	}
 	f.close(s, e, c, c.enter)
@@ -231,11 +240,15 @@ func (f *follower) unlock(s *side, c *call, target trace.Rank) *epoch {
 	f.signal(signal{what: what{code: released, marks: e.marks}, at: c.enter, part: s.index, peer: target, site: c.site,
 		epoch: e.number, span: held})
 	e.noteCall(c)
+	e.flushed = e.flushed || e.number < s.flushedBefore
 	f.close(s, e, c, c.enter)
 	return e
 }
 
 func (s *side) flush(c *call, target trace.Rank) *epoch {
+	if target == trace.AnyRank {
+		s.flushedBefore = s.opened[LockEpoch]
+	}
 	e := s.epochAt(target)
 	if e == nil || e.kind != LockEpoch {
 		return nil

@@ -33,6 +33,7 @@ type follower struct {
 	recent   *side
 	requests map[trace.RequestID]struct{}
 	began    trace.Time
+	tested   time.Duration // so far, in calls of MPI_Win_test that found nothing
 }
 
 func newFollower(j *job) *follower {
@@ -109,7 +110,7 @@ func (f *follower) operation(c *call) {
 		}
 	}
 	if len(c.events) == 0 {
-		if on = f.onlySide(); c.leave == Unknown || f.unrecorded[c.function] {
+		if on = f.onlySide(c.function); c.leave == Unknown || f.unrecorded[c.function] {
 			w.marks, target = unsized, trace.NoRank
 		}
 	}
@@ -163,7 +164,10 @@ func (f *follower) otherCall(c *call) {
 		}
 	}
 	if len(c.events) == 0 && (c.function < Create || c.function > CreateDynamic) {
-		on = f.onlySide()
+		on = f.onlySide(c.function)
+	}
+	if len(c.events) == 0 && c.function == Test {
+		f.tested += max(c.duration(), 0)
 	}
 	s := step{stepEnter: int64(c.enter), stepDuration: int64(c.duration()), stepPart: Unknown, stepPeer: int64(peer)}
 	w := what{code: uint8(c.function), kind: noEpoch}
@@ -187,6 +191,7 @@ func (f *follower) loneEvent(e *trace.Event) {
 	case trace.Free:
 		f.free(e, Unknown)
 	case trace.Polls:
+		f.tested += e.Spent()
 		calls, spent := e.PollsIn(f.within)
 		f.EmptyTests = Tests{f.EmptyTests.Calls + calls, f.EmptyTests.Time + spent}
 	case trace.Lost, trace.Pause:
@@ -218,14 +223,33 @@ func (f *follower) side(object trace.ObjectID) *side {
 }
 
 // onlySide gives the window of a call that has no event, if it can be no other. Score-P has none for a flush with
-// nothing to do, or for MPI_PROC_NULL.
-func (f *follower) onlySide() *side {
-	if len(f.sides) == 1 && !f.gapped {
-		for _, only := range f.sides {
-			return only
-		}
+// nothing to do, or for MPI_PROC_NULL, and no source has one for MPI_Win_detach or a test that finds nothing.
+func (f *follower) onlySide(called Function) (only *side) {
+	const mostTried = 64
+	if f.gapped || len(f.sides) > mostTried {
+		return nil
 	}
-	return nil
+	for _, s := range f.sides {
+		if len(f.sides) > 1 && !s.allows(called) {
+			continue
+		} else if only != nil {
+			return nil
+		}
+		only = s
+	}
+	return only
+}
+
+func (s *side) allows(called Function) bool {
+	switch called {
+	case Attach, Detach:
+		return s.madeBy == CreateDynamic || s.madeBy == 0
+	case Wait, Test:
+		return s.exposure != nil
+	case Flush, FlushAll, FlushLocal, FlushLocalAll:
+		return len(s.locks) > 0
+	}
+	return !called.IsOperation() || s.epochAt(trace.NullRank) != nil
 }
 
 func (f *follower) create(e *trace.Event, by Function, at trace.Time, took time.Duration) *side {

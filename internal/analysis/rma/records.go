@@ -67,7 +67,8 @@ const (
 	arrived uint8 = iota
 	// offered is the entry into the post or complete for which the peer may wait, in an epoch of this kind.
 	offered
-	// awaited comes just before `closed`, once for each rank of the epoch's group. Its span is the call that may have waited.
+	// awaited comes just before `closed`, once for each rank of the epoch's group. It may have waited in its span, for no
+	// more than its length.
 	awaited
 	// released is the entry into an unlock. The lock was held for its span.
 	released

@@ -22,7 +22,8 @@ type Result struct {
 	Ranks   []*Rank   // those that are chosen and could be read, ascending
 	Windows []*Window // those that are chosen, by ID
 	Pairs   []Pair    // most bytes first
-	// AllWindows counts the run's windows, chosen or not.
+	// AllRanks has those with a trace, chosen or not; only the chosen have costs. AllWindows counts the run's windows.
+	AllRanks   []*Rank
 	AllWindows int
 
 	Omissions Omissions
@@ -101,7 +102,7 @@ type Delay struct {
 	// PerWaiter is Waited, with each fence's part divided among the other ranks that were there.
 	PerWaiter time.Duration
 	Lead      time.Duration // by which it came after the last but one at fences
-	Worst     Occasion
+	Worst     Occasion      // if any has waited
 }
 
 // Occasion is one epoch in which others waited for a rank, and the call at which that rank was late.

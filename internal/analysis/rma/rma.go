@@ -135,6 +135,11 @@ func (j *job) result(chosen []*reading, all *sums) *Result {
 	for _, read := range chosen {
 		r.Ranks = append(r.Ranks, &read.Rank)
 	}
+	for _, read := range j.readings {
+		if read.process != nil && read.process.Trace != nil {
+			r.AllRanks = append(r.AllRanks, &read.Rank)
+		}
+	}
 	for _, w := range j.windows {
 		if j.takesWindow(w) {
 			slices.SortFunc(w.Epochs, func(a, b *Epoch) int {

@@ -75,7 +75,7 @@ func (s *sweeper) await(part *Part, told *signal) {
 	}
 	delete(s.offers, key)
 	if o.at <= told.until {
-		s.byRank[part.Rank].awaiting = longer(s.byRank[part.Rank].awaiting, fault{span{told.from, o.at}, o.culprit})
+		s.byRank[part.Rank].awaiting = longer(s.byRank[part.Rank].awaiting, fault{span{max(told.from, o.at-trace.Time(told.length)), o.at}, o.culprit})
 	}
 }
 

@@ -68,7 +68,7 @@ func (j *job) warnOfWindows(r *Result, say func(when bool, format string, args .
 		}
 		if w.fences.fewest < w.fences.most {
 			uneven = append(uneven, w.ID)
-			say(len(uneven) <= mostDisputes, "%s", describeFences(w))
+			say(len(uneven) <= mostDisputes, "%s", j.describeFences(w))
 		}
 	}
 	say(len(uneven) > mostDisputes, "ranks also differ in their fences on %s", units.Numbered("window", uneven[min(len(uneven), mostDisputes):]))
@@ -76,7 +76,7 @@ func (j *job) warnOfWindows(r *Result, say func(when bool, format string, args .
 	say(len(unfreed) > 0, "not every member was seen to free %s, so some lifetimes are unknown", units.Numbered("window", unfreed))
 }
 
-func describeFences(w *Window) string {
+func (j *job) describeFences(w *Window) string {
 	var behind, ahead []trace.Rank
 	for _, part := range w.Parts {
 		if part.fences == w.fences.fewest {
@@ -90,6 +90,8 @@ func describeFences(w *Window) string {
 	switch {
 	case !w.fences.disputed:
 		return text + ". The rest were never reached, or are lost"
+	case j.Untimed:
+		return text + ". They are paired in their order, which may be wrong"
 	case w.fences.unpaired < w.fences.most:
 		return text + fmt.Sprintf(". From epoch %d on they do not pair up, so arrivals and bounds at the target are unknown", w.fences.unpaired-1)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/analysis/rma"
 	"github.com/rankscope/rankscope/internal/analysis/timeline"
 	"github.com/rankscope/rankscope/internal/format/dumpi"
 	. "github.com/rankscope/rankscope/internal/format/dumpi/dumpitest"
@@ -38,17 +39,17 @@ func tour(w *Writer) {
 	w.Call(Barrier, World)
 }
 
-// FuzzDUMPI takes two ranks and their .meta through to the report and the dump. Errors are fine; a panic, a hang or an
-// event that breaks the model's rules is not.
+// FuzzDUMPI takes two ranks and their .meta through to the report, rma and the dump. Errors are fine; a panic, a hang or
+// an event that breaks the model's rules is not.
 func FuzzDUMPI(f *testing.F) {
-	for _, program := range []func(*Writer){tour, Ring(6, true), Ring(6, false), barriers} {
+	for _, program := range []func(*Writer){tour, Ring(6, true), Ring(6, false), barriers, Locks(3)} {
 		for _, mask := range []uint8{Statuses, Statuses | Wall | Threads} { // short files change where it matters
 			killed := func(w *Writer) { w.Mask, w.Killed = mask, true; program(w) }
 			f.Add(fileOf(0, 2, killed), fileOf(1, 2, killed), Meta(2))
 		}
 		f.Add(fileOf(0, 2, program), fileOf(1, 2, func(w *Writer) { w.Host = "other"; program(w) }), Meta(2))
 	}
-	for _, name := range []string{"synthetic_all_functions", "synthetic_v0_6_1", "many_calls", "p2p_coll", "pscw"} {
+	for _, name := range []string{"synthetic_all_functions", "synthetic_v0_6_1", "many_calls", "p2p_coll", "pscw", "fence_then_lock"} {
 		paths := must(filepath.Glob("testdata/" + name + "/*.*"))
 		f.Add(must(os.ReadFile(paths[0])), must(os.ReadFile(paths[1])), must(os.ReadFile(paths[len(paths)-1])))
 	}
@@ -107,9 +108,23 @@ func showAll(t *testing.T, run trace.Run) {
 		check(report.JSON(io.Discard, p, found))
 		check(report.Text(io.Discard, p, found, report.Options{}))
 	}
+	showOneSided(t, run)
 	events := must(timeline.Open(run, nil, trace.Whole))
 	defer events.Close()
 	check(report.Dump(io.Discard, run.Definitions(), events.Events()))
+}
+
+func showOneSided(t *testing.T, run trace.Run) {
+	r, err := rma.Choice{Epochs: true}.Compute(t.Context(), run)
+	if err != nil {
+		return
+	}
+	found := findings.OneSided(r)
+	for _, by := range append([]string{""}, report.RMAViews...) {
+		check(report.RMAText(io.Discard, r, found, report.Options{By: by, Top: 5}))
+	}
+	check(report.RMAJSON(io.Discard, r, found, report.Options{By: "epoch"}))
+	check(report.RMACSV(io.Discard, r, report.Options{By: "fence"}))
 }
 
 func checkModel(t *testing.T, run trace.Run, rank trace.Rank) {
@@ -121,7 +136,8 @@ func checkModel(t *testing.T, run trace.Run, rank trace.Rank) {
 		for batch := range streams.Events(thread, 0) {
 			for _, e := range batch {
 				begins := e.Request != 0 && (e.Kind == trace.Send || e.Kind == trace.Post || e.Kind == trace.IO)
-				if e.Time < latest || e.Time > p.End || e.Bytes < 0 || e.Received < 0 || e.Size < 0 || e.Peer < trace.OtherJob ||
+				toNobody := e.Kind == trace.Access && e.Peer == trace.NullRank
+				if e.Time < latest || e.Time > p.End || e.Bytes < 0 || e.Received < 0 || e.Size < 0 || e.Peer < trace.OtherJob && !toNobody ||
 					int(e.Peer) >= d.Ranks || begins && begun[e.Request] || e.Region == trace.NoRegion && e.Kind != trace.Lost {
 					t.Fatalf("rank %d, from %d to %d, has after %d: %+v", rank, p.Begin, p.End, latest, e)
 				}

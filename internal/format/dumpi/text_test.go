@@ -229,6 +229,9 @@ func fieldsOf(l line, p printed) line {
 		put("bytes", first("size"), true)
 		put("object", strings.Trim(first("filename"), `"`), true)
 	case "access":
+		if strings.HasPrefix(first("targetrank"), "-") {
+			return line{"peer": "null", "sent": "0", "received": "0"}
+		}
 		bytes(map[bool]string{true: "received", false: "sent"}[p.Name == "MPI_Get"])
 	case "io":
 		if l["op"] == "write" {

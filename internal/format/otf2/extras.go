@@ -89,10 +89,11 @@ func (x *extras) isCall(region trace.RegionID, site trace.SiteID) bool {
 	return region >= trace.NoRegion && int(region) < x.regions && site >= trace.NoSite && int(site) < x.sites
 }
 
-func (x *extras) isPeer(rank trace.Rank) bool { return rank >= trace.NullRank && int(rank) < x.ranks }
+func (x *extras) isPeer(rank trace.Rank) bool { return rank >= trace.OtherJob && int(rank) < x.ranks }
 
 func (x *extras) isSound(e *trace.Event) bool {
-	if e.Kind > trace.Lost || e.Op > trace.Write || !x.isCall(e.Region, e.Site) || !x.isPeer(e.Peer) ||
+	toNobody := e.Kind == trace.Access && e.Peer == trace.NullRank
+	if e.Kind > trace.Lost || e.Op > trace.Write || !x.isCall(e.Region, e.Site) || !x.isPeer(e.Peer) && !toNobody ||
 		e.Bytes < 0 || e.Received < 0 || e.Size < 0 || e.Size > 2*trace.MaxRanks {
 		return false
 	}

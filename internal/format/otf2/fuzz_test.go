@@ -11,13 +11,14 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/analysis/rma"
 	"github.com/rankscope/rankscope/internal/analysis/timeline"
 	"github.com/rankscope/rankscope/internal/format/otf2"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// showAll takes an archive through to the report and the dump. A refusal is fine; a panic or a broken promise is not.
+// showAll takes an archive through to the report, rma and the dump. A refusal is fine; a panic or a broken promise is not.
 func showAll(t testing.TB, anchor string) {
 	run, err := otf2.Open(anchor)
 	if err != nil {
@@ -35,10 +36,24 @@ func showAll(t testing.TB, anchor string) {
 		must(t, report.JSON(io.Discard, p, found))
 		must(t, report.Text(io.Discard, p, found, report.Options{Top: 5}))
 	}
+	showOneSided(t, run)
 	if events, err := timeline.Open(run, nil, trace.Whole); err == nil {
 		must(t, report.Dump(io.Discard, run.Definitions(), events.Events()))
 		events.Close()
 	}
+}
+
+func showOneSided(t testing.TB, run trace.Run) {
+	r, err := rma.Choice{Epochs: true}.Compute(t.Context(), run)
+	if err != nil {
+		return
+	}
+	found := findings.OneSided(r)
+	for _, by := range append([]string{""}, report.RMAViews...) {
+		must(t, report.RMAText(io.Discard, r, found, report.Options{By: by, Top: 5}))
+	}
+	must(t, report.RMAJSON(io.Discard, r, found, report.Options{By: "epoch"}))
+	must(t, report.RMACSV(io.Discard, r, report.Options{By: "fence"}))
 }
 
 // FuzzOTF2 has two event files, one for locations 0 and 6 and one for 1 and 3. All have the same local definitions.

@@ -47,6 +47,7 @@ static void under_fence(void) {
   CALL(MPI_Accumulate(out, 7, MPI_INT, target, 20, 7, MPI_INT, MPI_SUM, win));
   expect_access("accumulate", 7, 0, "");
   CALL(MPI_Put(out, 1, MPI_INT, MPI_PROC_NULL, 0, 1, MPI_INT, win));
+  expect("access op=put object=%s peer=null sent=0 received=0", window.label);
   CALL(MPI_Win_fence(MPI_MODE_NOSUCCEED, win));
   expect_joint(&window);
 }
