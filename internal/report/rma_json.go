@@ -17,7 +17,7 @@ import (
 // mostMatrixRanks bounds bytes_by_origin_and_target, which has a number for every two ranks. "targets" has no bound.
 const mostMatrixRanks = 8192
 
-// rmaDocument builds the JSON that docs/rma.md describes.
+// rmaDocument builds the JSON that docs/rma-output.md describes.
 type rmaDocument struct {
 	*rma.Result
 	by string
@@ -171,8 +171,8 @@ func (d rmaDocument) otherCalls(costs rma.Costs[stats.Summary]) object {
 func (d rmaDocument) rank(r *rma.Rank) any {
 	delays := object{}
 	for kind := range rma.EpochKinds {
-		delay := r.Delays[kind]
-		delays = append(delays, field{kind.Word(), object{{"times", nullIf(d.Untimed, delay.Times)}, {"waited_ns", d.time(delay.Waited)}}})
+		delay, hidden := r.Delays[kind], !showsWaiting(d.Result)
+		delays = append(delays, field{kind.Word(), object{{"times", nullIf(hidden, delay.Times)}, {"waited_ns", nullIf(hidden, delay.Waited)}}})
 	}
 	return slices.Concat(object{{"rank", r.Rank}}, d.costs(r.Costs), object{
 		{"calls", d.otherCalls(r.Costs)}, {"rma_ns", d.time(r.InRMA)},
@@ -276,8 +276,11 @@ func (d rmaDocument) fenceEpoch(w *rma.Window, e *rma.Epoch) any {
 
 func (d rmaDocument) otherEpoch(e *rma.Epoch) any {
 	_, bytes := e.Costs.Operations()
-	return append(object{{"kind", epochWord(e)}, {"epoch", e.Number}, {"rank", e.Rank}, {"target", rankOrNull(e.Target)},
-		{"bytes", bytesOrNull(bytes)}, {"ops", operationsToJSON(e.Costs, d.totals)}}, d.holding(e)...)
+	moved := object{{"bytes", bytesOrNull(bytes)}, {"ops", operationsToJSON(e.Costs, d.totals)}}
+	if e.Kind == rma.ExposureEpoch { // operations belong to their origin's epoch
+		moved = object{{"bytes", nil}, {"ops", nil}}
+	}
+	return slices.Concat(object{{"kind", epochWord(e)}, {"epoch", e.Number}, {"rank", e.Rank}, {"target", rankOrNull(e.Target)}}, moved, d.holding(e))
 }
 
 func epochWord(e *rma.Epoch) string {

@@ -93,8 +93,12 @@ func windowMeasures(r *rma.Result, windows []*rma.Window) []measure {
 			return rma.Unknown
 		}),
 		measureOver("Epochs", "epochs", windows, epochCount),
-		timesOver(r, "Lifetime, on a rank", "lifetime_ns", parts, func(p *rma.Part) time.Duration { return p.Lifetime }),
+		lifetimes(r, parts),
 	}
+}
+
+func lifetimes(r *rma.Result, parts []*rma.Part) measure {
+	return timesOver(r, "Lifetime, on a rank", "lifetime_ns", parts, func(p *rma.Part) time.Duration { return p.Lifetime })
 }
 
 // epochCount leaves out exposure epochs, which are the other side of access epochs.

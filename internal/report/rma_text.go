@@ -59,6 +59,9 @@ func choiceFlags(c rma.Choice) (flags string) {
 func (s rmaScreen) summary(found []findings.Finding) {
 	s.overview()
 	if len(s.Costs) == 0 {
+		if runTime := rankMeasures(s.Result, s.Ranks)[0]; runTime.N > 0 && !s.Untimed {
+			s.fact("Run time", extremes(runTime).text)
+		}
 		fmt.Fprintln(s)
 		s.noCalls()
 		return
@@ -82,7 +85,7 @@ func (s rmaScreen) summary(found []findings.Finding) {
 }
 
 func (s rmaScreen) noCalls() {
-	text := "The trace has no one-sided calls."
+	text := "The trace has no one-sided calls of MPI."
 	if choiceFlags(s.Choice) != "" {
 		text = "The chosen part of the trace has no one-sided calls."
 	} else if s.Format == trace.DUMPI {
@@ -128,7 +131,8 @@ func (s rmaScreen) overview() {
 	for _, r := range s.Ranks {
 		inRMA, all = inRMA+r.InRMA, all+r.Span
 	}
-	if s.Choice.Range == nil && all >= inRMA { // or a call runs past the range, or threads overlap
+	// The share is wrong if a call runs past the range, threads overlap, or the longest calls may be left out.
+	if s.Choice.Range == nil && all >= inRMA && s.Omissions.Unreturned == 0 && !s.Unsynchronised {
 		s.fact("In RMA", units.Percent(profile.Share(inRMA, all))+" of the time, in operations and the calls that synchronise them")
 	}
 	if clocks := clockFact(s.Trace.Clocks, len(hosts)); clocks != "" {
@@ -137,6 +141,9 @@ func (s rmaScreen) overview() {
 }
 
 func (s rmaScreen) windowsFact() string {
+	if s.AllWindows == 0 {
+		return "unknown"
+	}
 	text := units.Count(int64(len(s.Windows)))
 	if len(s.Windows) < s.AllWindows {
 		text += " of " + units.Count(int64(s.AllWindows))
@@ -213,7 +220,7 @@ func (s rmaScreen) omitted(count int, which string) {
 	}
 }
 
-// details follows a table of things with the statistics of each.
+// details follows a table of things with the statistics of each. It has bytes where there is room.
 func details[Thing any](s rmaScreen, things []Thing, first []column[Thing], withSpread bool, measures func(Thing) (durations, bounds []measure)) {
 	for i, title := range []string{"Duration", "Transfer bound"} {
 		pick := func(thing Thing) []measure {
@@ -222,7 +229,7 @@ func details[Thing any](s rmaScreen, things []Thing, first []column[Thing], with
 		}
 		if slices.ContainsFunc(things, func(thing Thing) bool { return len(pick(thing)) > 0 }) && (i == 0 || !s.Untimed) {
 			fmt.Fprintln(s)
-			measureTable(things, first, measureColumns(title, i == 0 && !withSpread, withSpread), pick).writeText(s, s.style, 0)
+			measureTable(things, first, measureColumns(title, i == 0 && !withSpread && len(first) <= 2, withSpread), pick).writeText(s, s.style, 0)
 		}
 	}
 }
@@ -248,7 +255,10 @@ func (s rmaScreen) byWindow() {
 	columns := s.windowColumns()
 	tableOf[*rma.Window]{columns, windows}.writeText(s, s.style, 0)
 	s.omitted(omitted, "with fewer bytes")
-	details(s, windows, columns[:1], false, func(w *rma.Window) ([]measure, []measure) { return measuresOf(s.Result, w.Costs, w.Uncorrected) })
+	details(s, windows, columns[:1], false, func(w *rma.Window) ([]measure, []measure) {
+		durations, bounds := measuresOf(s.Result, w.Costs, w.Uncorrected)
+		return append(durations, lifetimes(s.Result, w.Parts)), bounds
+	})
 	s.aboutClocks(s.Omissions.Uncorrected > 0)
 }
 
@@ -292,7 +302,7 @@ func (s rmaScreen) byFence() {
 
 func (s rmaScreen) byTarget() {
 	if len(s.Pairs) == 0 {
-		s.note("No operation has a target.")
+		s.note("No operation has a known target.")
 		return
 	}
 	pairs := each(s.Pairs, func(p rma.Pair) profile.Pair {

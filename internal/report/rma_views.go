@@ -92,6 +92,12 @@ func waitedFor(r *rma.Rank) (sum time.Duration) {
 
 func (t rmaTables) rankColumns() []column[*rma.Rank] {
 	uncorrected := hasUncorrectedClocks(t.Result)
+	ofWaiting := func(c cell) cell {
+		if !showsWaiting(t.Result) {
+			return unknown
+		}
+		return starred(c, uncorrected)
+	}
 	return slices.Concat([]column[*rma.Rank]{
 		{title: "Rank", key: "rank", value: func(r *rma.Rank) cell { return number(r.Rank) }},
 		{title: "Host", key: "host", left: true, value: func(r *rma.Rank) cell { return cmp.Or(words(r.Host), unknown) }},
@@ -110,15 +116,14 @@ func (t rmaTables) rankColumns() []column[*rma.Rank] {
 		{title: "In RMA", value: func(r *rma.Rank) cell { return t.time(r.InRMA) }},
 	}, operationColumns(func(r *rma.Rank) rma.Costs[stats.Summary] { return r.Costs }, "rank"), []column[*rma.Rank]{
 		{title: "Came last", key: "last_at_fences", value: func(r *rma.Rank) cell {
-			if t.Untimed {
-				return unknown
-			}
-			c := count(r.Delays[rma.FenceEpoch].Times)
-			return starred(c, uncorrected)
+			return ofWaiting(count(r.Delays[rma.FenceEpoch].Times))
 		}},
-		{title: "Others waited", key: "others_waited_ns", value: func(r *rma.Rank) cell { return starred(t.time(waitedFor(r)), uncorrected) }},
+		{title: "Others waited", key: "others_waited_ns", value: func(r *rma.Rank) cell { return ofWaiting(duration(waitedFor(r))) }},
 	})
 }
+
+// showsWaiting says whether the trace can tell who waited for whom.
+func showsWaiting(r *rma.Result) bool { return !r.Untimed && !r.Unsynchronised }
 
 func joined(ranks []trace.Rank) string {
 	return strings.Join(each(ranks, func(rank trace.Rank) string { return rankCell(rank).text }), " ")
@@ -134,16 +139,14 @@ func extremes(m measure) cell {
 }
 
 func (t rmaTables) windowColumns() []column[*rma.Window] {
-	epochs := func(title, key string, kind rma.EpochKind) column[*rma.Window] {
-		if !slices.ContainsFunc(t.Windows, func(w *rma.Window) bool { return w.Use[kind].Epochs > 0 }) {
-			title = ""
-		}
-		return column[*rma.Window]{title: title, key: key, value: func(w *rma.Window) cell { return count(w.Use[kind].Epochs) }}
+	epochs := func(key string, kind rma.EpochKind) column[*rma.Window] {
+		return column[*rma.Window]{key: key, value: func(w *rma.Window) cell { return count(w.Use[kind].Epochs) }}
 	}
 	return slices.Concat([]column[*rma.Window]{
 		{title: "Window", key: "window", value: func(w *rma.Window) cell { return number(w.ID) }},
 		{title: "Made by", key: "created_by", left: true, value: func(w *rma.Window) cell {
-			return cell{cmp.Or(strings.TrimPrefix(strings.Replace(w.MadeBy.Name(), "MPI_Win_create_", "", 1), "MPI_Win_"), "-"), w.MadeBy.Name()}
+			name := w.MadeBy.Name()
+			return cell{cmp.Or(name[strings.LastIndex(name, "_")+1:], "-"), name}
 		}},
 		{title: "Ranks", key: "members", left: true, value: func(w *rma.Window) cell {
 			known := slices.DeleteFunc(slices.Sorted(slices.Values(w.Members)), func(rank trace.Rank) bool { return rank < 0 })
@@ -158,13 +161,14 @@ func (t rmaTables) windowColumns() []column[*rma.Window] {
 			}
 			return extremes(measureOver("", "size_bytes", w.Parts, func(p *rma.Part) int64 { return p.Size }))
 		}},
-		{title: "Lifetime", value: func(w *rma.Window) cell {
-			m := timesOver(t.Result, "", "", w.Parts, func(p *rma.Part) time.Duration { return p.Lifetime })
-			return m.whole(m.Max)
-		}},
 	}, operationColumns(func(w *rma.Window) rma.Costs[stats.Totals] { return w.Costs }, "window"), []column[*rma.Window]{
-		epochs("Fence epochs", "fence_epochs", rma.FenceEpoch), epochs("Starts", "pscw_access_epochs", rma.AccessEpoch),
-		epochs("", "pscw_exposure_epochs", rma.ExposureEpoch), epochs("Locks", "lock_epochs", rma.LockEpoch),
+		{title: "Epochs", value: func(w *rma.Window) cell { return count(epochCount(w)) }},
+		{title: "Kinds", left: true, value: func(w *rma.Window) cell {
+			kinds := slices.DeleteFunc([]rma.EpochKind{rma.FenceEpoch, rma.AccessEpoch, rma.LockEpoch}, func(k rma.EpochKind) bool { return w.Use[k].Epochs == 0 })
+			return words(strings.Join(each(kinds, rma.EpochKind.Word), ", "))
+		}},
+		epochs("fence_epochs", rma.FenceEpoch), epochs("pscw_access_epochs", rma.AccessEpoch),
+		epochs("pscw_exposure_epochs", rma.ExposureEpoch), epochs("lock_epochs", rma.LockEpoch),
 	})
 }
 
@@ -223,7 +227,12 @@ func (t rmaTables) epochColumns(withOthers bool) []column[windowEpoch] {
 			column[windowEpoch]{title: "Rank", key: "rank", value: func(e windowEpoch) cell { return rankCell(e.Rank) }},
 			column[windowEpoch]{title: "Target", key: "target", value: func(e windowEpoch) cell { return rankCell(e.Target) }})
 	}
-	return slices.Concat(columns, operationColumns(func(e windowEpoch) rma.Costs[stats.Totals] { return e.Costs }, "epoch"), []column[windowEpoch]{
+	for _, c := range operationColumns(func(e windowEpoch) rma.Costs[stats.Totals] { return e.Costs }, "epoch") {
+		value := c.value // operations belong to their origin's epoch
+		c.value = func(e windowEpoch) cell { return onlyIf(e.Kind != rma.ExposureEpoch, value(e)) }
+		columns = append(columns, c)
+	}
+	return slices.Concat(columns, []column[windowEpoch]{
 		{title: "Length", value: func(e windowEpoch) cell { return t.time(e.Length) }},
 		{title: "Max bound", value: func(e windowEpoch) cell {
 			most := time.Duration(rma.Unknown)

@@ -110,6 +110,9 @@ func suspects(r *rma.Result, kind rma.EpochKind, test func(*rma.Window, rma.Use)
 
 func emptyEpochs(r *rma.Result) (found []Finding) {
 	const leastPart = 10 // one in so many
+	if o := r.Omissions; o.Windowless > 0 && o.Untargeted > 0 {
+		return nil // those operations may be in any epoch
+	}
 	for kind := range rma.EpochKinds {
 		windows, use, _ := suspects(r, kind, func(w *rma.Window, use rma.Use) bool {
 			return leastPart*use.Empty >= use.Epochs && w.MadeBy != rma.AllocateShared // whose loads and stores leave no trace
@@ -200,7 +203,7 @@ func longEpochs(r *rma.Result, length time.Duration) (found []Finding) {
 			advice = "Unlock or flush after the last operation, and do other work outside the lock."
 		}
 		found = append(found, Finding{Kind: "long_epochs", Text: fmt.Sprintf(
-			"Epochs far longer than their transfers: on %s, a rank keeps each %s epoch open for another %s on average, while its operations "+
+			"Epochs far longer than their transfers: on %s, %s epochs stay open for another %s on average, while a rank's operations "+
 				"and the closing take %s. The data cannot be used until then, and the bounds measure the epochs, not the transfers. %s",
 			units.Numbered("window", windows), kind.Word(), units.Duration(use.Idle/time.Duration(use.Measured)),
 			units.Duration(use.Moving/time.Duration(use.Measured)), advice)})

@@ -96,6 +96,8 @@ func (b *bounder) take(r *reading, s *step) {
 		c.target, c.bytes = trace.Rank(s[stepPeer]), Bytes{s[stepBytes], int64(w.marks&unsized) * s[stepCalls]}
 		if on != nil {
 			b.operation(r, on, s, &c)
+		} else {
+			c.isBounded = c.target != trace.NullRank && s[stepDuration] != Unknown
 		}
 		if s[stepRequest] != 0 {
 			delete(b.requests, s[stepRequest])

@@ -59,9 +59,15 @@ func (s *sweeper) arrive(part *Part, told *signal) {
 	if told.operations > 0 {
 		m.origins, m.busy, m.idle = m.origins+1, m.busy+told.busy, m.idle+told.idle
 	}
-	if len(m.arrivals) == m.expected {
-		s.endMeeting(w, told.epoch)
+	for number := told.epoch; w.fences.canEnd(number); number++ {
+		s.endMeeting(w, number)
 	}
+}
+
+// canEnd says whether all have come to a meeting. Disputed ones end in order, as one that does not pair up spoils the rest.
+func (s *fenceState) canEnd(number int64) bool {
+	m := s.meetings[number]
+	return m != nil && len(m.arrivals) == m.expected && (!s.disputed || s.meetings[number-1] == nil)
 }
 
 func (s *sweeper) newMeeting(w *Window, number int64) *meeting {

@@ -19,6 +19,7 @@ type reading struct {
 	waits                 []fault // its latest, as far as the second pass has come
 	awaiting              fault   // the longest wait so far of the epoch that it is closing there
 	gapped                bool    // some calls were not traced
+	hasOtherCalls         bool    // than operations
 	clock                 int     // ranks whose clocks are known to agree have the same
 }
 
@@ -82,6 +83,7 @@ func (f *follower) take(c *call) {
 			f.began, f.Initialised = c.enter, c.leave
 		}
 	default:
+		f.hasOtherCalls = true
 		f.otherCall(c)
 	}
 }

@@ -28,8 +28,10 @@ type Result struct {
 
 	Omissions Omissions
 	Complete  bool // every rank finished, and no event was lost
-	Trace     profile.TraceWarnings
-	Warnings  []string
+	// Unsynchronised says that there are operations, but that the whole trace has no other one-sided call.
+	Unsynchronised bool
+	Trace          profile.TraceWarnings
+	Warnings       []string
 }
 
 // Cost is what the calls of one function took. Only operations have bytes and bounds.

@@ -131,6 +131,7 @@ func (j *job) takesWindow(w *Window) bool { return j.Choice.Windows.Contains(int
 func (j *job) result(chosen []*reading, all *sums) *Result {
 	r := &Result{Definitions: j.Definitions, Choice: j.Choice, Costs: summarise(&all.costs), Pairs: all.pairs,
 		AllWindows: len(j.windows), Omissions: all.omissions}
+	r.Unsynchronised = len(r.Costs) > 0 && !slices.ContainsFunc(j.readings, func(read *reading) bool { return read.hasOtherCalls })
 	slices.SortFunc(r.Pairs, byBytes)
 	for _, read := range chosen {
 		r.Ranks = append(r.Ranks, &read.Rank)

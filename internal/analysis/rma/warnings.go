@@ -47,10 +47,12 @@ func (j *job) warn(r *Result) {
 	say(bytes.Unsized > 0, "the trace does not give the size of %s", operations(bytes.Unsized))
 	say(o.Untargeted > 0, "the trace does not give the target of %s", operations(o.Untargeted))
 	say(o.Windowless > 0, "the trace does not give the window of %s, which no window or epoch includes", units.Plural(o.Windowless, "call"))
+	say(r.Unsynchronised, "the trace has operations but no call that synchronises them, as with EZTrace, so the time in RMA is that of the operations alone")
 	if j.Untimed {
+		say(len(r.Costs) > 0, "the trace has no wall times, so there are only counts and bytes: no durations, bounds, arrivals or stragglers")
 		return
 	}
-	say(o.Unreturned > 0, "no duration for %s that never returned", units.Plural(o.Unreturned, "call"))
+	say(o.Unreturned > 0, "no duration for %s that never returned; the time in RMA leaves that out", units.Plural(o.Unreturned, "call"))
 	say(o.Unclosed > 0, "no bound at the origin for %s that nothing in the trace completes", operations(o.Unclosed))
 	say(o.Unpaired > 0, "no bound at the target for %s whose completion there is not in the trace", operations(o.Unpaired))
 	say(o.Negative > 0, "no bound at the target for %s whose target seems to have closed the epoch beforehand: "+
