@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,8 +21,10 @@ type rmaOperations map[string]struct {
 type rmaEpoch struct {
 	Kind        string
 	Rank, Epoch int
-	Holder      *int  `json:"kept_open_by"`
-	Waited      int64 `json:"waited_ns"`
+	Holder      *int   `json:"kept_open_by"`
+	Waited      int64  `json:"waited_ns"`
+	Order       []int  `json:"arrival_order"`
+	Range       *int64 `json:"range_ns"`
 }
 
 type rmaDocument struct {
@@ -59,6 +62,31 @@ func TestRMAOfEveryKindOfEpoch(t *testing.T) {
 		}
 		if outputs[0] != outputs[1] {
 			t.Errorf("the run gives\n%s\nand its export\n%s", outputs[0], outputs[1])
+		}
+	})
+}
+
+func TestRMAOfAKilledFortranJob(t *testing.T) {
+	eachThat(t, func(m mpitest.MPI) bool { return m.FortranModules }, func(t *testing.T, m mpitest.MPI) {
+		dir := filepath.Join(t.TempDir(), "run")
+		runCommand(m, dir, m.Launcher(2, m.Compile(t, "testdata/traces/halo.f90")), "--trace").Run(t)
+		result := rankscope("rma", dir, "--by", "epoch", "--format", "json").Run(t).MustSucceed(t)
+		var d rmaDocument
+		mustWork(t, json.Unmarshal([]byte(result.Stdout), &d))
+		if put := d.Ops["MPI_Put"]; d.Complete || put.Calls != 8 || put.Bytes != 8*96 || put.Bound.N != 6 || put.OriginBound.N != 6 {
+			t.Fatalf("complete: %t, puts: %+v", d.Complete, put)
+		}
+		w := d.Windows[0]
+		if !slices.Equal(w.Size, []int64{1024, 1024}) || len(w.Fences) != 4 {
+			t.Fatalf("%+v", w)
+		}
+		if last := w.Fences[3]; w.Fences[2].Range == nil || last.Range != nil || last.Holder != nil || !slices.Equal(last.Order, []int{0}) {
+			t.Errorf("want only the last fence to lack rank 1, have %+v", w.Fences)
+		}
+		for _, warning := range []string{"did not finish", "4 on rank 1, and 5 on rank 0", "1 call that never returned", "no bound at the origin for 2 operations"} {
+			if !strings.Contains(result.Stderr, warning) {
+				t.Errorf("no %q in %s", warning, result.Stderr)
+			}
 		}
 	})
 }

@@ -174,6 +174,8 @@ func measureColumns(title string, withBytes, withSpread bool) []column[measure] 
 		{title: "Count", value: func(m measure) cell {
 			if m.function != 0 && (m.unknown || m.key != boundKey && m.key != originBoundKey) {
 				return count(m.calls)
+			} else if m.function == 0 && m.N == 0 { // "Run time 0" would read as a result
+				return unknown
 			}
 			return count(m.N)
 		}},

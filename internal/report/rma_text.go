@@ -77,6 +77,9 @@ func (s rmaScreen) summary(found []findings.Finding) {
 		s.aboutBounds()
 	}
 	s.findings(found)
+	if s.Omissions.Unreturned > 0 && s.Format == trace.Native {
+		s.note("Some calls never returned. `rankscope status RUN` shows for whom they were waiting.")
+	}
 	next := "epoch"
 	if s.Costs.Of(rma.ClosingFence).Calls > 0 {
 		next = "fence"
@@ -240,7 +243,7 @@ func (s rmaScreen) byRank() {
 	tableOf[*rma.Rank]{columns, ranks}.writeText(s, s.style, 0)
 	s.omitted(omitted, "for which others waited less")
 	details(s, ranks, columns[:1], true, func(r *rma.Rank) ([]measure, []measure) { return measuresOf(s.Result, r.Costs, true) })
-	s.aboutClocks(hasUncorrectedClocks(s.Result) || len(s.Trace.Clocks.Unmeasured) > 0)
+	s.aboutClocks(hasUncorrectedClocks(s.Result) || slices.ContainsFunc(ranks, hasGuessedOffset))
 }
 
 func (s rmaScreen) byWindow() {
@@ -309,6 +312,9 @@ func (s rmaScreen) byTarget() {
 		return profile.Pair{From: p.Origin, Messages: trace.Messages{To: p.Target, Count: p.Calls, Bytes: p.Bytes.Known, Unsized: p.Bytes.Unsized}}
 	})
 	matrix(`Origin \ target`, s.Definitions.Ranks, pairs).writeText(s, s.style, 0)
+	if missing := s.Definitions.Ranks - len(s.AllRanks); missing > 0 {
+		s.note(fmt.Sprintf("This leaves out the operations of %s with no trace, which are unknown.", units.Plural(missing, "rank")))
+	}
 	fmt.Fprintln(s)
 	s.omitted(s.targets().writeText(s, s.style, s.top), "with fewer bytes")
 }

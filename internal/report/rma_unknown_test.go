@@ -59,7 +59,7 @@ func TestRMAWhereRanksDisagreeOnFences(t *testing.T) {
 func TestRMAOfAWindowNeverFreed(t *testing.T) {
 	p, w := onePut()
 	w.Fence()
-	viewOf(t, p.Finish(), "window").warns("not every member was seen to free window 0").hasText("| 0 Lifetime, on a rank 0 - - - - |").
+	viewOf(t, p.Finish(), "window").warns("not every member was seen to free window 0").hasText("| 0 Lifetime, on a rank - - - - - |").
 		hasRows("measure,n,sum", "lifetime_ns,0,", "size_bytes,2,2001", "bound_ns,1,2000").
 		hasJSON("windows.0.lifetime_ns=null", "windows.0.size=[1000,1001]", "complete=true")
 }
@@ -84,12 +84,26 @@ func TestRMAOfAKilledRun(t *testing.T) {
 	w.Put(p.Threads[0], 1)
 	p.Threads[0].Enter("MPI_Win_fence", w.Joint(p.Threads[0]))
 	viewOf(t, p, "").warns("did not finish", "no duration for 1 call that never returned", "no bound at the origin for 1 operation").
-		hasText("INCOMPLETE", "| Run time 0 - - - - - - |", "| MPI_Put 2 16 B 2.00 µs", "| MPI_Put at target 1 2.00 µs").lacksText("%").
+		hasText("INCOMPLETE", "| Run time - - - - - - - |", "rankscope status", "| MPI_Put 2 16 B 2.00 µs", "| MPI_Put at target 1 2.00 µs").lacksText("%").
 		hasRows("name,measure,calls,n,sum", "MPI_Win_fence,duration_ns,3,2,3000").
 		hasJSON("complete=false", "exec_ns=[null,null]", "left_out.unreturned_calls=1", "left_out.no_origin_bound=1")
 	viewOf(t, p, "epoch").hasText("| 0 1 1 8 B - - - - |")
-	viewOf(t, p, "fence").hasText("| 0 1 - - - - - 0, not 1 |").hasRows("epoch,range_ns,waited_ns,arrival_order,absent", "1,,,0,1").
+	viewOf(t, p, "fence").hasText("| 0 1 - - - - - 0; not seen: 1 |").hasRows("epoch,range_ns,waited_ns,arrival_order,absent", "1,,,0,1").
 		hasJSON("windows.0.fences.1.arrival_ns=[6000,null]", "windows.0.fences.1.fence_ns=[null,null]")
+}
+
+func TestRMAWithARankMissing(t *testing.T) {
+	p := rmatest.New(3)
+	w := p.Create("MPI_Win_create", p.Threads...)
+	w.Fence()
+	p.Threads[1].Work(time.Second)
+	w.Put(p.Threads[1], 2)
+	w.Fence()
+	p.Finish().Recorded = []trace.Rank{0, 1}
+	viewOf(t, p, "").warns("nothing to read of rank 2").hasText("of the ranks that were seen there").
+		hasJSON("complete=false", "exec_ns.2=null", "bytes_by_origin_and_target=[[0,0,0],[0,0,8],null]", `ops.MPI_Put.bound_ns={"n":0}`)
+	viewOf(t, p, "fence").hasText("| 0 0 - - - - - 0 1; not seen: 1 member |")
+	viewOf(t, p, "target").hasText("leaves out the operations of 1 rank")
 }
 
 func TestRMAMarksClocksThatCannotBeCorrected(t *testing.T) {
@@ -99,6 +113,7 @@ func TestRMAMarksClocksThatCannotBeCorrected(t *testing.T) {
 	viewOf(t, p, "").hasText("| MPI_Put at target 5 298 µs* 2.00 µs*", "| MPI_Put at origin 5 298 µs 2.00 µs 98", "| MPI_Get at origin 1 10.0 µs 10", note).
 		hasRows("name,measure,clocks_corrected", "MPI_Put,bound_ns,false", "MPI_Get,bound_ns,true").hasJSON("clocks_corrected=false")
 	viewOf(t, p, "fence").hasText("96.0 µs* 0 2 1 |", note).hasRows("epoch,clocks_corrected", "0,false")
+	viewOf(t, p, "rank").hasText("| 2 node2 - 116 µs").hasRows("rank,clock_method,clock_offset_ns", "2,unmeasured,")
 	for _, by := range []string{"rank", "window", "epoch"} {
 		viewOf(t, p, by).hasText("µs*", note)
 	}

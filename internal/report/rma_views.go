@@ -103,14 +103,14 @@ func (t rmaTables) rankColumns() []column[*rma.Rank] {
 		{title: "Host", key: "host", left: true, value: func(r *rma.Rank) cell { return cmp.Or(words(r.Host), unknown) }},
 		{key: "clock_method", value: func(r *rma.Rank) cell { return onlyIf(!t.Untimed, words(clockToJSON(r.Clock).Method)) }},
 		{title: "Clock offset", key: "clock_offset_ns", value: func(r *rma.Rank) cell {
-			if t.Untimed {
+			if t.Untimed || hasNoOffset(r) {
 				return unknown
 			}
 			c := duration(r.Clock.Offset)
 			if r.Clock.Offset < 0 {
 				c.text = "-" + units.Duration(-r.Clock.Offset)
 			}
-			return starred(c, r.Clock.Method == trace.Unmeasured || r.Clock.Method == trace.TimeOfDay)
+			return starred(c, hasGuessedOffset(r))
 		}},
 		{title: "Run time", value: func(r *rma.Rank) cell { return t.time(r.RunTime) }},
 		{title: "In RMA", value: func(r *rma.Rank) cell { return t.time(r.InRMA) }},
@@ -120,6 +120,13 @@ func (t rmaTables) rankColumns() []column[*rma.Rank] {
 		}},
 		{title: "Others waited", key: "others_waited_ns", value: func(r *rma.Rank) cell { return ofWaiting(duration(waitedFor(r))) }},
 	})
+}
+
+// hasNoOffset is true of a clock that was neither measured nor shifted by a guess.
+func hasNoOffset(r *rma.Rank) bool { return r.Clock.Method == trace.Unmeasured && r.Clock.Offset == 0 }
+
+func hasGuessedOffset(r *rma.Rank) bool {
+	return r.Clock.Method == trace.TimeOfDay || r.Clock.Method == trace.Unmeasured && r.Clock.Offset != 0
 }
 
 // showsWaiting says whether the trace can tell who waited for whom.
@@ -274,8 +281,10 @@ func (t rmaTables) fenceColumns() []column[windowEpoch] {
 				return unknown
 			}
 			c := words(joined(each(e.Arrivals, func(a rma.Arrival) trace.Rank { return a.Rank })))
-			if absent := absentFrom(e); len(absent) > 0 {
-				c.text += ", not " + units.Ranges(absent)
+			if absent, unseen := absentFrom(e), len(e.window.Members)-len(e.Arrivals); unseen > len(absent) {
+				c.text += "; not seen: " + units.Plural(unseen, "member") // only its own trace says that a rank is one
+			} else if len(absent) > 0 {
+				c.text += "; not seen: " + units.Ranges(absent)
 			}
 			return c
 		}},

@@ -67,6 +67,9 @@ func straggler(r *rma.Result, rank *rma.Rank, rankTime time.Duration) []Finding 
 	switch kind {
 	case rma.FenceEpoch:
 		habit, call = fmt.Sprintf("it came last at %s of %s", units.Count(d.Times), units.Plural(rank.Fences, "closing fence")), "MPI_Win_fence"
+		if !r.Complete {
+			habit += ", of the ranks that were seen there"
+		}
 		advice = fmt.Sprintf("Had it come with the rank before it, those epochs would have closed up to %s sooner (an estimate). "+
 			"Move work off it, or synchronise only with the ranks that need the data.", units.Duration(d.Lead))
 	case rma.AccessEpoch:

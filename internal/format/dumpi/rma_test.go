@@ -115,3 +115,42 @@ func TestRMANamesThePlantedStragglers(t *testing.T) {
 		}
 	}
 }
+
+// In each epoch of fence_windows, rank r puts 128 B to r+1 on window 0. On window 1 it gets 2 x 60 B from r+3, or in the
+// fourth puts 7 B to r+2. On window 2 it makes r+1 accumulations of 80 B on rank 0, but none in the third.
+func TestRMANarrows(t *testing.T) {
+	for flags, want := range map[string]string{
+		"fence_windows --window 1":                          "0,2,1,7 0,3,6,360 1,0,6,360 1,3,1,7 2,0,1,7 2,1,6,360 3,1,1,7 3,2,6,360",
+		"fence_windows --window 1 --epochs 3":               "0,2,1,7 1,3,1,7 2,0,1,7 3,1,1,7",
+		"fence_windows --window 0,2 --epochs 1-2 --ranks 2": "2,0,3,240 2,3,2,256",
+		"lock --epochs 0-1 --ranks 1":                       "1,0,1,8 1,2,2,144",
+		"pscw --epochs 4":                                   "",
+		"conf_cpu_only --epochs 4 --ranks 1":                "1,0,1,16 1,2,3,384 1,3,2,128",
+	} {
+		rows := strings.Fields(succeed(t, strings.Fields("rma --by target --format csv testdata/"+flags)...))[1:]
+		if slices.Sort(rows); strings.Join(rows, " ") != want {
+			t.Errorf("%s gives %q, want %q", flags, rows, want)
+		}
+	}
+}
+
+func TestRMASaysWhatItCannotShow(t *testing.T) {
+	for flags, want := range map[string]struct {
+		code int
+		says string
+	}{
+		"lammps":                       {0, "no one-sided calls"},
+		"conf_cpu_only":                {0, "no wall times"},
+		"win_allocate":                 {0, "does not have the creation of window 0"},
+		"conf_wall_only":               {0, "MPI_Get"},
+		"lock --by fence":              {0, "no closing fence"},
+		"pscw --epochs 4":              {0, "chosen part of the trace has no one-sided calls"},
+		"fence_windows --window 3":     {1, "the trace has 3 windows"},
+		"fence_windows --epochs first": {2, "--epochs"},
+		"fence_windows --by site":      {2, "fence"},
+	} {
+		if out, errs, code := command(strings.Fields("rma testdata/" + flags)...); code != want.code || !strings.Contains(out+errs, want.says) {
+			t.Errorf("%s exits %d with %s%s; want %v", flags, code, out, errs, want)
+		}
+	}
+}
