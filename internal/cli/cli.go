@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/report"
@@ -54,7 +53,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 	}
-	root.AddCommand(runCommand(), reportCommand(), statusCommand(), rmaCommand(), dumpCommand(), exportCommand(), doctorCommand(), demoCommand(), versionCommand())
+	root.AddCommand(runCommand(), reportCommand(), statusCommand(), waitsCommand(), rmaCommand(), dumpCommand(), exportCommand(),
+		doctorCommand(), demoCommand(), versionCommand())
 	root.Flags().SetInterspersed(false)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
@@ -82,6 +82,5 @@ func say(stderr io.Writer, message string) {
 }
 
 func wantsColour(w io.Writer) bool {
-	file, isFile := w.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return isTerminal(w) && os.Getenv("NO_COLOR") == ""
 }

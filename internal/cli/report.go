@@ -10,6 +10,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/analysis/waits"
 	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -18,6 +19,7 @@ import (
 type reportOptions struct {
 	viewFlags
 	match bool
+	inJob bool // the report ends a job, whose time it takes
 }
 
 func reportCommand() *cobra.Command {
@@ -67,7 +69,7 @@ func reportOn(out, stderr io.Writer, run trace.Run, o reportOptions) error {
 	if err != nil {
 		return err
 	}
-	found := findings.Find(p)
+	found := findings.Find(p, rootCauses(stderr, run, p, o)...)
 	warn(stderr, p.Warnings)
 	// Only the first screen says so itself.
 	if p.FallsShort() && (o.format != "text" || o.By != "") {
@@ -81,6 +83,31 @@ func reportOn(out, stderr io.Writer, run trace.Run, o reportOptions) error {
 	}
 	o.Colour = wantsColour(out)
 	return report.Text(out, p, found, o.Options)
+}
+
+// rootCauses adds the analysis of waits to the profile of a trace, unless that would keep the user waiting.
+func rootCauses(stderr io.Writer, run trace.Run, p *profile.Profile, o reportOptions) []findings.Finding {
+	var calls, mostCalls int64 = 0, 20_000_000
+	if o.inJob || p.EventsOnly { // the report would take several times as long
+		mostCalls = 1_000_000
+	}
+	for _, f := range p.Functions {
+		calls += f.Calls - f.EmptyPolls
+	}
+	// All ranks have to be read, whichever were chosen.
+	calls = calls * int64(len(p.Recorded)) / int64(max(len(p.Ranks), 1))
+	if !p.CanHaveWaits() || calls > mostCalls || o.format == "csv" || o.format == "text" && o.By != "" {
+		return nil
+	}
+	r, err := findWaits(stderr, waits.Choice{Ranks: o.ranks, Range: o.within}, run)
+	if err != nil {
+		say(stderr, "warning: waits were not analysed: "+err.Error())
+		return nil
+	}
+	if p.Waiting = (&profile.Waiting{Time: r.Waiting, Share: profile.Share(r.Waiting, r.RankTime)}); r.Efficiency != nil && o.ranks == nil {
+		p.Waiting.Transfer = r.Efficiency.Transfer
+	}
+	return findings.RootCauses(r)
 }
 
 func profileOf(run trace.Run, o reportOptions) (p *profile.Profile, err error) {

@@ -126,7 +126,7 @@ func summarise(stderr io.Writer, recordings []string) {
 		var err error
 		if i < mostShown {
 			fmt.Fprintln(stderr)
-			err = writeReport(stderr, stderr, recording, reportOptions{viewFlags: viewFlags{format: "text"}})
+			err = writeReport(stderr, stderr, recording, reportOptions{viewFlags: viewFlags{format: "text"}, inJob: true})
 		} else {
 			_, err = native.Open(recording)
 		}

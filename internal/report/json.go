@@ -24,6 +24,7 @@ type (
 		Unfinished []trace.Rank    `json:"unfinished_ranks"`
 		Duration   *time.Duration  `json:"duration_ns"`
 		MPIShare   *float64        `json:"mpi_share"`
+		Waiting    *time.Duration  `json:"waiting_ns"`
 		Range      *rangeJSON      `json:"range"`
 		Trace      *traceJSON      `json:"trace"`
 		Damage     []string        `json:"damage"`
@@ -39,9 +40,11 @@ type (
 		Tree         []nodeJSON         `json:"tree"`
 	}
 	efficiencyJSON struct {
-		Parallel      float64 `json:"parallel"`
-		LoadBalance   float64 `json:"load_balance"`
-		Communication float64 `json:"communication"`
+		Parallel      float64  `json:"parallel"`
+		LoadBalance   float64  `json:"load_balance"`
+		Communication float64  `json:"communication"`
+		Serialisation *float64 `json:"serialisation"`
+		Transfer      *float64 `json:"transfer"`
 	}
 	functionJSON struct {
 		Name  string `json:"name"`
@@ -149,7 +152,11 @@ func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 		d.MPIShare = new(profile.Share(p.MPITime, p.RankTime))
 	}
 	if e := p.Efficiency; e != nil {
-		d.Efficiency = &efficiencyJSON{e.Parallel, e.LoadBalance, e.Communication}
+		serialisation, transfer, known := p.SplitCommunication()
+		d.Efficiency = &efficiencyJSON{e.Parallel, e.LoadBalance, e.Communication, nullIf(!known, serialisation), nullIf(!known, transfer)}
+	}
+	if p.Waiting != nil {
+		d.Waiting = &p.Waiting.Time
 	}
 	encoder := json.NewEncoder(printableJSON{w})
 	encoder.SetIndent("", "  ")

@@ -51,9 +51,13 @@ func (s page) findings(found []findings.Finding) {
 		fmt.Fprintln(s, "\nNo findings.")
 		return
 	}
-	fmt.Fprintf(s, "\n%s\n", s.style.heading("Findings"))
+	s.numbered("Findings", 1, found)
+}
+
+func (s page) numbered(title string, first int, found []findings.Finding) {
+	fmt.Fprintf(s, "\n%s\n", s.style.heading(title))
 	for i, finding := range found {
-		label := fmt.Sprintf("%d. ", i+1)
+		label := fmt.Sprintf("%d. ", first+i)
 		for _, line := range wrap(finding.Text, screenWidth-len(label)) {
 			fmt.Fprintln(s, label+line)
 			label = strings.Repeat(" ", len(label))
@@ -70,11 +74,15 @@ func (s page) note(text string) {
 
 // next ends a first screen with the views that there are, and the command for one.
 func (s page) next(views []string, command string) {
-	label := "More, by " + strings.Join(views, ", ") + ":"
+	fmt.Fprintln(s)
+	s.pointTo("More, by "+strings.Join(views, ", ")+":", command)
+}
+
+func (s page) pointTo(label, command string) {
 	if width(label)+1+width(command) > screenWidth {
 		label += "\n "
 	}
-	fmt.Fprintf(s, "\n%s %s\n", label, command)
+	fmt.Fprintf(s, "%s %s\n", label, command)
 }
 
 // distinct keeps the first of each name that is not empty.

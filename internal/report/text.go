@@ -30,8 +30,13 @@ func Text(w io.Writer, p *profile.Profile, found []findings.Finding, o Options) 
 	if o.By == "" {
 		s.overview()
 		s.matching()
-		s.top()
-		s.findings(found)
+		if slices.ContainsFunc(found, func(f findings.Finding) bool { return f.Kind == findings.RootCause }) {
+			s.findings(found)
+			s.top()
+		} else {
+			s.top()
+			s.findings(found)
+		}
 		s.more()
 	} else {
 		s.view(o)
@@ -52,6 +57,9 @@ func (s screen) more() {
 		next = "rank"
 	}
 	s.next(Views, Command(s.p)+" --by "+next)
+	if s.p.CanHaveWaits() {
+		s.pointTo("Who waited for whom, and why:", "rankscope waits "+ShellWords(s.p.Path)+rangeFlags(s.p.Range))
+	}
 }
 
 // Command writes the command that shows the first screen of a profile's run and range.
@@ -97,7 +105,13 @@ func (s screen) overview() {
 	s.fact("In MPI", fmt.Sprintf("%s of the %s (%s starting and ending MPI, %s in other calls)",
 		units.Percent(profile.Share(p.MPITime, p.RankTime)), whole, units.Percent(profile.Share(p.LifecycleTime, p.RankTime)),
 		units.Percent(profile.Share(p.MPITime-p.LifecycleTime, p.RankTime))))
+	if w := p.Waiting; w != nil && w.Time > 0 {
+		s.fact("Waiting", fmt.Sprintf("%s of the %s, for other ranks", units.Percent(w.Share), whole))
+	}
 	s.fact("Efficiency", s.efficiency())
+	if serialisation, transfer, known := p.SplitCommunication(); known {
+		s.fact("", fmt.Sprintf("communication = serialisation %s x transfer %s (an estimate)", units.Percent(serialisation), units.Percent(transfer)))
+	}
 }
 
 func (s screen) efficiency() string {

@@ -22,9 +22,9 @@ type Finding struct {
 // noticeable is the least time that a finding is worth. Below it the cause may as well be noise.
 const noticeable = 20 * time.Millisecond
 
-// Find lists the findings. Those that put the figures in doubt come first.
-func Find(p *profile.Profile) []Finding {
-	causes := slices.Concat(sharedCores(p), loadImbalance(p), smallMessages(p), busyPolling(p))
+// Find lists the findings. Those that put the figures in doubt come first, and then any root causes that a trace has shown.
+func Find(p *profile.Profile, rootCauses ...Finding) []Finding {
+	causes := slices.Concat(rootCauses, sharedCores(p), loadImbalance(p), smallMessages(p), busyPolling(p))
 	if len(causes) == 0 {
 		causes = timeInMPI(p)
 	}

@@ -57,3 +57,19 @@ func efficiencyOf(p *Profile) (*Efficiency, string) {
 	e.Communication = Share(e.MaxWork, e.Window)
 	return &e, ""
 }
+
+// Waiting is what the analysis of waits adds to a profile.
+type Waiting struct {
+	Time     time.Duration
+	Share    float64 // of the ranks' time
+	Transfer float64 // the part of Efficiency.Communication that an ideal network would mend; 0 if unknown
+}
+
+// SplitCommunication gives the two factors of the communication efficiency, if they are known.
+func (p *Profile) SplitCommunication() (serialisation, transfer float64, known bool) {
+	if p.Efficiency == nil || p.Waiting == nil || p.Waiting.Transfer == 0 {
+		return 0, 0, false
+	}
+	transfer = max(p.Waiting.Transfer, p.Efficiency.Communication)
+	return p.Efficiency.Communication / transfer, transfer, true
+}

@@ -39,6 +39,7 @@ type Profile struct {
 	SharedPolls int64
 
 	Matching *match.Summary // nil unless it was added
+	Waiting  *Waiting       // likewise
 	Trace    TraceWarnings
 	Warnings []string
 
@@ -64,6 +65,11 @@ func (p *Profile) KnowsEmptyPolls(r Row) bool {
 func (p *Profile) WithoutMPI() bool {
 	return p.EventsOnly && !slices.ContainsFunc(p.Regions, func(r trace.Region) bool { return r.Paradigm == trace.MPI }) ||
 		p.EventsOnly && p.Range == nil && !p.Has(trace.MPI)
+}
+
+// CanHaveWaits reports whether there is a timed trace of ranks that could wait for each other.
+func (p *Profile) CanHaveWaits() bool {
+	return p.Traced && !p.Untimed && len(p.Recorded) > 1 && !p.WithoutMPI() && !p.Empty()
 }
 
 // Complete reports whether every rank finished and nothing was lost, from the totals or from the trace.
