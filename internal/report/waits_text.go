@@ -146,9 +146,8 @@ func (s waitsScreen) oneView(o Options) {
 		fmt.Fprintf(s, "… and %s more; --top 0 shows all.\n", units.Count(int64(omitted)))
 	}
 	switch completion, p := s.Patterns[waits.Completion].Time, s.CriticalPath; {
-	case o.By == "cause" && s.Waiting > 0:
-		s.note(fmt.Sprintf("Of %s of waiting, %s is unexplained. What is passed on is the part that ranks spent waiting for those who waited.",
-			units.Duration(s.Waiting), units.Duration(s.Unexplained)))
+	case o.By == "cause" && s.Unexplained > 0:
+		s.note(fmt.Sprintf("Of %s of waiting, %s is unexplained.", units.Duration(s.Waiting), units.Duration(s.Unexplained)))
 	case o.By == "pattern" && completion > 0:
 		s.note(fmt.Sprintf("Collectives also took %s to complete after their first member had left. That is no wait, but points at the MPI library or at noise.",
 			units.Duration(completion)))

@@ -43,12 +43,12 @@ func (t waitsTables) view(by string, inFull bool) table {
 // placeOf gives where a call is, as far as that is known.
 func (t waitsTables) placeOf(call *waits.Activity) trace.Frame { return t.Frames(call.Site)[0] }
 
-func callColumns[Row any](t waitsTables, title string, call func(Row) *waits.Activity) []column[Row] {
+func callColumns[Row any](t waitsTables, call func(Row) *waits.Activity) []column[Row] {
 	return []column[Row]{
-		{title: title, left: true, value: func(row Row) cell { return words(call(row).Name) }},
 		{key: "call", value: func(row Row) cell { return words(waits.Function(t.Definitions, call(row))) }},
 		{key: "file", value: func(row Row) cell { return words(t.placeOf(call(row)).File) }},
 		{key: "line", value: func(row Row) cell { return orUnknown(t.placeOf(call(row)).Line) }},
+		{key: "region", value: func(row Row) cell { return words(regionAround(call(row))) }},
 	}
 }
 
@@ -66,11 +66,18 @@ func (t waitsTables) causes() table {
 		{title: "Rank", key: "rank", value: func(c waits.Cause) cell { return number(c.Rank) }},
 		{title: "Cause", key: "name", left: true, value: func(c waits.Cause) cell { return words(c.Activity.Name) }},
 		{key: "kind", value: func(c waits.Cause) cell { return words(c.Activity.Kind.Word()) }},
-	}, callColumns(t, "Made late", func(c waits.Cause) *waits.Activity { return c.Call }), []col{
+		{title: "Made late", left: true, value: func(c waits.Cause) cell {
+			// The name of work between two calls mostly says where the second is.
+			if function, place, _ := strings.Cut(c.Call.Name, " at "); strings.HasSuffix(c.Activity.Name, " and "+place) {
+				return words(function)
+			}
+			return words(c.Call.Name)
+		}},
+	}, callColumns(t, func(c waits.Cause) *waits.Activity { return c.Call }), []col{
 		timeColumnOf("Waiting", "time_ns", waits.Cause.Time),
 		shareColumnOf(t.Waiting, waits.Cause.Time),
 		timeColumnOf("", "short_term_ns", func(c waits.Cause) time.Duration { return c.ShortTerm }),
-		timeColumnOf("Passed on", "long_term_ns", func(c waits.Cause) time.Duration { return c.LongTerm }),
+		timeColumnOf("", "long_term_ns", func(c waits.Cause) time.Duration { return c.LongTerm }),
 	})}
 }
 
@@ -180,8 +187,7 @@ func (t waitsTables) sitesByRank() table {
 		{key: "pattern", value: func(w waits.SiteWait) cell { return patternCell(w.Pattern) }},
 		partOfColumn(pattern),
 		{key: "rank", value: func(w waits.SiteWait) cell { return number(w.Rank) }},
-	}, callColumns(t, "", func(w waits.SiteWait) *waits.Activity { return w.Call }), []col{
-		{key: "region", value: func(w waits.SiteWait) cell { return words(regionAround(w.Call)) }},
+	}, callColumns(t, func(w waits.SiteWait) *waits.Activity { return w.Call }), []col{
 		timeColumnOf("", "time_ns", func(w waits.SiteWait) time.Duration { return w.Time }),
 		{key: "count", value: func(w waits.SiteWait) cell { return count(w.Count) }},
 	})}

@@ -1,5 +1,7 @@
 package dumpitest
 
+import "time"
+
 // Fences is a program of about so many one-sided operations on each rank. Each epoch has 50 Puts of 128 B to the next
 // rank, 30 Gets of 64 B from the one after it, and 20 Accumulates of 16 B to rank 0.
 func Fences(operations int) func(*Writer) {
@@ -62,6 +64,26 @@ func Ring(calls int, withStatuses bool) func(*Writer) {
 			w.Call(Waitall, 4, []int{2, 3, 4, 5}, statuses)
 			w.Call(Allreduce, 1, Double, Sum, World)
 		}
+		w.Call(Finalize)
+	}
+}
+
+// Reductions is a program of so many MPI_Allreduce on all ranks. Each step takes 100 µs, and another rank is last each time.
+func Reductions(steps int) func(*Writer) {
+	return func(w *Writer) {
+		work := func(step int) time.Duration {
+			if w.Rank == step%w.Ranks {
+				return 90 * time.Microsecond
+			}
+			return time.Duration(10+(w.Rank*7+step)%20) * time.Microsecond
+		}
+		w.Gap = work(0)
+		w.Call(Init, []string{"./reductions"})
+		for step := range steps {
+			w.Duration, w.Gap = 100*time.Microsecond-work(step), work(step+1)
+			w.Call(Allreduce, 1, Double, Sum, World)
+		}
+		w.Duration = 100*time.Microsecond - work(steps)
 		w.Call(Finalize)
 	}
 }
