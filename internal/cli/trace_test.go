@@ -61,12 +61,7 @@ func expectReport(t *testing.T, run trace.Run, o reportOptions, phrases ...strin
 	if !json.Valid([]byte(document.String())) {
 		t.Fatal(document.String())
 	}
-	all := strings.Join(strings.Fields(text.String()+document.String()), " ")
-	for _, phrase := range phrases {
-		if phrase, absent := strings.CutPrefix(phrase, "!"); strings.Contains(all, phrase) == absent {
-			t.Errorf("%q should be there: %v\n%s", phrase, !absent, &text)
-		}
-	}
+	expectPhrases(t, text.String()+document.String(), phrases...)
 }
 
 func TestRanges(t *testing.T) {
