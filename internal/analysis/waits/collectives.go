@@ -163,6 +163,9 @@ func (s *sweep) takeSignals(l *lane, a *awaiting) {
 		group = nil // its members may wait for different ones
 	}
 	l.offerEarlier(&f.latest, a.pattern, group)
+	if f.latest.time == l.enter && a.blocking && l.wait.lane == nil && f.latest.lane != l {
+		l.wait = wait{f.latest, a.pattern, group} // it has no length, but they have met
+	}
 }
 
 func (s *sweep) endCollective(l *lane, a *awaiting) {

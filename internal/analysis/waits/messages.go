@@ -23,7 +23,8 @@ type message struct {
 	sent, offered moment // when it was sent, and when its receive was posted
 	// These are in the calls that complete it.
 	sending, receiving waiter
-	epoch              *side // of a post or a complete
+	epoch              *side      // of a post
+	accessed           trace.Time // of a complete: the latest return of an operation of its epoch on the target
 }
 
 type messageKind uint8
@@ -233,9 +234,13 @@ func (s *sweep) postOn(l *lane, c *channel, kind messageKind) *message {
 	}
 	m.posted = true
 	s.now(l, &m.offered)
-	if from := m.sending; from.isWaiting() && l.enter < from.leave && from.canWait(l.enter) && from.lane != l {
-		from.offer(&from.lesserWait, l, LateReceiver)
-		from.ready.include(&m.offered)
+	if from := m.sending; from.isWaiting() && from.lane != l {
+		if l.enter < from.leave && from.canWait(l.enter) {
+			from.offer(&from.lesserWait, l, LateReceiver)
+			from.ready.include(&m.offered)
+		} else if m.synchronous && l.enter <= from.leave {
+			from.ready.include(&m.offered)
+		}
 	}
 	return m
 }
@@ -243,6 +248,9 @@ func (s *sweep) postOn(l *lane, c *channel, kind messageKind) *message {
 func (s *sweep) receive(l *lane, o *op) {
 	p, _ := l.rank.requests.take(o.request)
 	if p.received == nil {
+		if o.request != 0 && l.rank.outcomes[o.request].kind == opProbe {
+			return
+		}
 		p.received = s.postReceive(l, o)
 	}
 	s.completeReceive(l, p.received)
@@ -295,6 +303,8 @@ func (s *sweep) endReceives(l *lane) {
 				m.sender.clock.noteSend(&s.repair, m.sent.recorded, l.leave)
 			}
 			s.noteOrder(l, m)
+		} else if m.sender != nil && m.kind == windowComplete && l.window != nil {
+			l.window.accessed = max(l.window.accessed, m.accessed)
 		}
 		m.receiving.lane = nil
 		s.release(m)

@@ -26,9 +26,10 @@ type releases struct{ entered, left front }
 type side struct {
 	*window
 	index            int32
-	locks            map[trace.Rank]bool // whether each is exclusive
-	access, exposure []trace.Rank        // the groups
-	posts            []*message          // of the access epoch
+	locks            map[trace.Rank]bool       // whether each is exclusive
+	access, exposure []trace.Rank              // the groups
+	issued           map[trace.Rank]trace.Time // the latest return of an operation of an access epoch, by target
+	posts            []*message                // of the access epoch
 	unposted         int
 	inCall           waiter // the latest call of the access epoch
 	opened           int64  // the call that began the group in hand
@@ -40,7 +41,7 @@ type windowCall struct {
 	target          trace.Rank
 	passive, closes bool
 	exclusive       bool
-	accessed        trace.Time // for a fence: the latest return of an operation on this rank
+	accessed        trace.Time // for a fence or MPI_Win_wait: the latest return of an operation on this rank
 }
 
 // These tags keep the signals of post and complete apart from each other.
@@ -85,6 +86,8 @@ func (s *sweep) access(l *lane, o *op) {
 	t.accessed, own.inCall = max(t.accessed, l.leave), l.waiter()
 	if len(own.locks) > 0 {
 		s.underLock(l, own, o.peer)
+	} else if len(own.access) > 0 {
+		own.issued[o.peer] = max(own.issued[o.peer], l.leave)
 	}
 }
 
@@ -97,7 +100,9 @@ func (s *sweep) synchronise(l *lane, o *op) {
 			s.release(s.sendOn(l, c, windowPost))
 		}
 	case trace.WinStart:
-		s.addToGroup(l, own, &own.access, o.peer)
+		if s.addToGroup(l, own, &own.access, o.peer); own.issued == nil {
+			own.issued = map[trace.Rank]trace.Time{}
+		}
 		if c := s.epochChannel(l, own, o.peer, l.rank.rank, postTag); c != nil {
 			m := s.postOn(l, c, windowPost)
 			if own.posts, own.inCall = append(own.posts, m), l.waiter(); m.sender == nil {
@@ -109,7 +114,9 @@ func (s *sweep) synchronise(l *lane, o *op) {
 		own.inCall, l.window.closes = l.waiter(), true
 		for _, member := range own.access {
 			if c := s.epochChannel(l, own, l.rank.rank, member, completeTag); c != nil {
-				s.release(s.sendOn(l, c, windowComplete))
+				m := s.sendOn(l, c, windowComplete)
+				m.accessed = own.issued[member]
+				s.release(m)
 			}
 		}
 		own.access = own.access[:0]
@@ -294,6 +301,6 @@ func (s *sweep) bookWindowParts(l *lane, w *wait, d time.Duration) {
 	if at := l.window.accessed; w.pattern == AtFence && at < l.leave {
 		l.book(l.slot, EarlyFence, min(s.between(l.enter, at), d))
 	} else if w.pattern == EarlyWait {
-		l.book(l.slot, LateComplete, s.between(max(l.enter, l.window.window.target(l.rank.rank).accessed), w.time))
+		l.book(l.slot, LateComplete, s.between(max(l.enter, at), w.time))
 	}
 }

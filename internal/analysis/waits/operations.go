@@ -171,9 +171,13 @@ func (r *reader) mend(end *op) {
 		end.object, end.peer, end.tag, end.state = p.object, p.peer, p.tag, p.state|cancelled
 	}
 	if !found || !r.script.mend(p.position, end) {
-		if r.outcomes == nil {
-			r.outcomes = map[trace.RequestID]op{}
-		}
-		r.outcomes[end.request] = *end
+		r.noteOutcome(end)
 	}
+}
+
+func (r *reader) noteOutcome(o *op) {
+	if r.outcomes == nil {
+		r.outcomes = map[trace.RequestID]op{}
+	}
+	r.outcomes[o.request] = *o
 }

@@ -15,7 +15,8 @@ type reading struct {
 	err     error
 	damage  []string
 	threads []*thread // those that call MPI, or else the first
-	// outcomes has the envelopes of requests that ended too late for their scripts to be mended.
+	// outcomes has the envelopes of requests that ended too late for their scripts to be mended, and an opProbe for those
+	// that were claimed too late.
 	outcomes map[trace.RequestID]op
 
 	horizon, paused      trace.Time // from when on messages cannot be matched, and may be matched wrongly
@@ -109,6 +110,9 @@ func (r *reader) read(ctx context.Context, rank trace.Rank) *reading {
 	}
 	if len(r.threads) == 0 && idle != nil {
 		r.threads = append(r.threads, idle)
+	}
+	for _, request := range r.claimed.ids() { // a thread that was read earlier may have received it
+		r.noteOutcome(&op{kind: opProbe, request: request})
 	}
 	r.objects.add(rank, r.uses)
 	r.damage = streams.Damage()

@@ -1,6 +1,11 @@
 package waits
 
-import "github.com/rankscope/rankscope/internal/trace"
+import (
+	"maps"
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/trace"
+)
 
 // requests has something for each open request. Most ranks have few at a time, which then stay out of the map.
 type requests[T any] struct {
@@ -42,4 +47,17 @@ func (r *requests[T]) take(id trace.RequestID) (value T, found bool) {
 		r.open--
 	}
 	return value, found
+}
+
+func (r *requests[T]) ids() []trace.RequestID {
+	if r.open == 0 {
+		return nil
+	}
+	ids := slices.Collect(maps.Keys(r.rest))
+	for i := range r.few {
+		if r.few[i].id != 0 {
+			ids = append(ids, r.few[i].id)
+		}
+	}
+	return ids
 }

@@ -72,10 +72,8 @@ func (c Choice) compute(ctx context.Context, run trace.Run, t tuning) (*Result, 
 	if d.Untimed {
 		return nil, fmt.Errorf("waits needs times, and %s was recorded without wall times", d.Path)
 	}
-	j := &job{Definitions: d, tuning: t, Choice: c, run: run, within: *cmp.Or(c.Range, &trace.Whole), functions: functionsOf(d.Regions),
-		store: spill.NewStore(t.memory, "", "analysing this many calls"), census: new(census), initialised: trace.EndOfTime}
+	j := newJob(c, run, t)
 	defer j.store.Close()
-	j.known.Definitions, j.known.byKey, j.objects.byID = d, map[activityKey]*Activity{}, map[trace.ObjectID]*object{}
 	if err := j.read(ctx); err != nil {
 		return nil, err
 	}
@@ -100,6 +98,14 @@ func (c Choice) compute(ctx context.Context, run trace.Run, t tuning) (*Result, 
 	costs.gatherPath(r)
 	s.warn(r)
 	return r, j.predictGains(ctx, r, s, ramps)
+}
+
+func newJob(c Choice, run trace.Run, t tuning) *job {
+	d := run.Definitions()
+	j := &job{Definitions: d, tuning: t, Choice: c, run: run, within: *cmp.Or(c.Range, &trace.Whole), functions: functionsOf(d.Regions),
+		store: spill.NewStore(t.memory, "", "analysing this many calls"), census: new(census), initialised: trace.EndOfTime}
+	j.known.Definitions, j.known.byKey, j.objects.byID = d, map[activityKey]*Activity{}, map[trace.ObjectID]*object{}
+	return j
 }
 
 func (j *job) doing(what string) func(share float64) {
