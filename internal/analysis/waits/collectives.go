@@ -12,7 +12,9 @@ type instance struct {
 	key instanceKey
 	collective
 	expected, arrived, open int  // members; those that are open have not completed it
-	broken                  bool // its members made different calls, or did not overlap as they had to
+	size                    int  // its members, with those that the trace lacks
+	mismatched              bool // its members made different calls
+	broken                  bool // it is mismatched, or its members did not overlap as they had to
 	hasRoot, hasMet         bool // a source has come; the late one has noted its meeting
 
 	front
@@ -67,7 +69,7 @@ func (s *sweep) instanceOf(o *op) *instance {
 	if in == nil {
 		in = &instance{key: key, collective: o.collective, expected: s.finalisers, firstLeave: trace.EndOfTime}
 		if o.number != finalNumber {
-			in.expected = s.objects.list[o.object].expected(o.number)
+			in.expected, in.size = s.objects.list[o.object].expected(o.number), int(s.objects.list[o.object].size)
 		}
 		s.instances[key] = in
 	}
@@ -77,12 +79,14 @@ func (s *sweep) instanceOf(o *op) *instance {
 
 func (s *sweep) join(l *lane, o *op) {
 	in := s.instanceOf(o)
-	if (in.shape != o.collective.shape || in.pattern != o.collective.pattern) && !in.broken {
-		in.broken = true
-		s.counts.MismatchedCollectives++
+	if in.shape != o.collective.shape || in.pattern != o.collective.pattern {
+		in.mismatched, in.broken = true, true
 	}
 	// A rank may have made calls in a gap that the trace does not show.
 	a := awaiting{instance: in, isSink: o.state&sink != 0, loose: o.collective.loose || s.gapped, blocking: o.request == 0}
+	if in.expected < in.size && (in.shape == fromRoot || in.shape == prefix) {
+		a.loose = true // the one that it needs may be missing
+	}
 	in.arrived, in.open = in.arrived+1, in.open+1
 	var own front
 	if o.state&source != 0 {
@@ -93,7 +97,7 @@ func (s *sweep) join(l *lane, o *op) {
 	}
 	reached := in.reached
 	if in.shape == prefix {
-		if a.place = s.objects.list[o.object].placeOf(s.Definitions, l.rank.rank); a.place < 0 {
+		if a.place = s.objects.list[o.object].placeOf(l.rank.rank); a.place < 0 {
 			a.isSink = false
 		} else {
 			in.addToScan(a.place, &own)
@@ -101,14 +105,22 @@ func (s *sweep) join(l *lane, o *op) {
 	}
 	if in.pattern == AtFence {
 		s.enterFence(l, in)
+	} else if in.pattern == AtFree {
+		delete(l.rank.sides, o.object)
 	}
 	if in.arrived >= in.expected || in.broken || in.shape == fromRoot && o.state&source != 0 || in.reached > reached {
 		s.wakeMembers(in)
 	}
 	if a.blocking {
-		l.awaited, l.timed = append(l.awaited, a), true
+		l.await(a)
 	} else {
 		l.rank.requests.put(o.request, pending{awaiting: a})
+	}
+}
+
+func (l *lane) await(a awaiting) {
+	if l.awaited, l.timed = append(l.awaited, a), true; a.loose {
+		l.lateTurn = 1 + uint8(bit(a.key.number == finalNumber))
 	}
 }
 
@@ -178,10 +190,36 @@ func (s *sweep) endCollective(l *lane, a *awaiting) {
 	s.leaveInstance(a.instance)
 }
 
+// mostAbandoned instances are kept for members that may have passed them in a gap of the trace.
+const mostAbandoned = 1 << 14
+
 func (s *sweep) leaveInstance(in *instance) {
-	if in.open--; in.open == 0 && in.arrived >= in.expected {
-		delete(s.instances, in.key)
-		s.recentInstance = nil
+	if in.open--; in.open > 0 {
+		return
+	} else if in.arrived >= in.expected {
+		s.endInstance(in)
+	} else if s.gapped {
+		if s.abandoned = append(s.abandoned, in); len(s.abandoned) > mostAbandoned {
+			if oldest := s.abandoned[0]; oldest.open == 0 && s.instances[oldest.key] == oldest {
+				s.endInstance(oldest)
+			}
+			s.abandoned = s.abandoned[1:]
+		}
+	}
+}
+
+// endInstance counts it as package match does.
+func (s *sweep) endInstance(in *instance) {
+	if delete(s.instances, in.key); in.pattern == AtFree {
+		delete(s.windows, in.key.object)
+	}
+	switch s.recentInstance = nil; {
+	case in.key.number == finalNumber: // which has another, if the source numbers it
+	case in.mismatched:
+		s.counts.MismatchedCollectives++
+	case in.arrived < max(in.size, in.expected):
+		s.counts.PartialCollectives++
+	default:
 		s.counts.Collectives++
 	}
 }

@@ -15,6 +15,7 @@ type lane struct {
 	clock  clock
 	ledger ledger
 	state  laneState
+	silent bool // it has ended, or passed its rank's horizon
 
 	// These are about the call that it is in, or about to enter.
 	serial       int64
@@ -25,6 +26,7 @@ type lane struct {
 	enter, leave trace.Time
 	needs        int        // messages without which it cannot return, and that have not been sent
 	timed        bool       // its return has to be taken in its turn
+	lateTurn     uint8      // added to the key of that turn
 	messages     []*message // that it receives, or probes for
 	awaited      []awaiting
 	ready        moment // the latest of all that it depends on, and its own entry

@@ -16,8 +16,9 @@ type message struct {
 	kind        messageKind
 	sender      *lane // nil until it is sent
 	posted      bool
-	dead        bool // it will never have a partner
-	strict      bool // its receive cannot end before it is sent
+	dead        bool       // it will never have a partner
+	strict      bool       // its receive cannot end before it is sent
+	sureUntil   trace.Time // nor is that so of a receive that ends later than this
 	synchronous bool
 
 	sent, offered moment // when it was sent, and when its receive was posted
@@ -119,10 +120,26 @@ func (s *sweep) release(m *message) {
 
 // partner gives the other rank of an operation, or nil if it cannot be matched.
 func (s *sweep) partner(l *lane, o *op) *rank {
-	if uint(o.peer) >= uint(len(s.ranks)) || o.object == unknownObject || o.state&unresolved != 0 || l.recorded.from >= l.rank.horizon {
+	if l.recorded.from >= l.rank.horizon {
+		l.fallSilent()
+		return nil
+	} else if uint(o.peer) >= uint(len(s.ranks)) || o.object == unknownObject || o.state&unresolved != 0 {
 		return nil
 	}
 	return s.ranks[o.peer]
+}
+
+// fallSilent notes that a lane will send and receive nothing more that can be matched.
+func (l *lane) fallSilent() {
+	if !l.silent {
+		l.silent, l.rank.talking = true, l.rank.talking-1
+	}
+}
+
+// mayMatch reports whether a rank has a send, or else a receive, in a channel, or may yet make one. If one rank's trace ends
+// early, the operations of the others must not pile up.
+func (r *rank) mayMatch(c *channel, sent bool) bool {
+	return r.talking > 0 || c.first != nil && (c.first.sender != nil) == sent
 }
 
 func (s *sweep) send(l *lane, o *op) {
@@ -133,7 +150,7 @@ func (s *sweep) send(l *lane, o *op) {
 	c := s.channels.find(key)
 	if s.sendsLeft[c.hash]--; o.state&cancelled != 0 {
 		return
-	} else if s.partner(l, o) == nil || !s.census.hasReceives(c.hash) {
+	} else if to := s.partner(l, o); to == nil || !s.census.hasReceives(c.hash) || !to.mayMatch(c, false) {
 		s.counts.UnmatchedSends++
 		return
 	}
@@ -184,7 +201,7 @@ func (s *sweep) arrive(from *lane, m *message) {
 
 func (s *sweep) completeSend(l *lane, m *message) {
 	if !m.posted {
-		m.sending, l.timed = l.waiter(), true
+		m.sending, l.timed, l.lateTurn = l.waiter(), true, max(l.lateTurn, uint8(bit(m.synchronous)))
 	} else if m.synchronous && m.offered.time <= l.leave {
 		l.ready.include(&m.offered)
 	}
@@ -197,7 +214,8 @@ func (s *sweep) post(l *lane, o *op) {
 	} else if known || o.state&cancelled != 0 {
 		return
 	}
-	if m := s.postReceive(l, o); o.request != 0 {
+	// One that is still unresolved was not seen to end, or not with a word of what it got. Some tools leave millions of those.
+	if m := s.postReceive(l, o); o.request != 0 && o.state&unresolved == 0 {
 		l.rank.requests.put(o.request, pending{received: m})
 	} else {
 		s.release(m)
@@ -205,22 +223,22 @@ func (s *sweep) post(l *lane, o *op) {
 }
 
 func (s *sweep) postReceive(l *lane, o *op) *message {
-	from := s.partner(l, o)
-	if from == nil {
-		s.counts.UnmatchedReceives++
-		m := s.newMessage(plainMessage)
-		m.dead = true
-		return m
+	if from := s.partner(l, o); from != nil {
+		if c := s.channels.find(o.channel(o.peer, l.rank.rank)); from.mayMatch(c, true) {
+			m := s.postOn(l, c, plainMessage)
+			s.expect(m, l, from, c)
+			return m
+		}
 	}
-	c := s.channels.find(o.channel(o.peer, l.rank.rank))
-	m := s.postOn(l, c, plainMessage)
-	m.strict = s.willBeSent(l, from, c)
+	s.counts.UnmatchedReceives++
+	m := s.newMessage(plainMessage)
+	m.dead = true
 	return m
 }
 
-// willBeSent reports whether a channel's next receive is worth blocking for. After a pause the next send may be another's.
-func (s *sweep) willBeSent(l *lane, from *rank, c *channel) bool {
-	return s.sendsLeft[c.hash] > 0 && l.recorded.until < min(from.paused, l.rank.paused, from.horizon)
+// expect notes whether a channel's next receive is worth blocking for. After a pause the next send may be another's.
+func (s *sweep) expect(m *message, l *lane, from *rank, c *channel) {
+	m.strict, m.sureUntil = s.sendsLeft[c.hash] > 0, min(from.paused, l.rank.paused, from.horizon)
 }
 
 // postOn gives a message of which the caller has a use.
@@ -248,8 +266,8 @@ func (s *sweep) postOn(l *lane, c *channel, kind messageKind) *message {
 func (s *sweep) receive(l *lane, o *op) {
 	p, _ := l.rank.requests.take(o.request)
 	if p.received == nil {
-		if o.request != 0 && l.rank.outcomes[o.request].kind == opProbe {
-			return
+		if o.request != 0 && (o.state&unresolved != 0 || l.rank.outcomes[o.request].kind == opProbe) {
+			return // it has been counted
 		}
 		p.received = s.postReceive(l, o)
 	}
@@ -263,7 +281,8 @@ func (s *sweep) completeReceive(l *lane, m *message) {
 			l.ready.include(&m.sent)
 		}
 	} else if !m.dead {
-		if m.receiving, l.timed = l.waiter(), true; m.strict {
+		m.receiving, l.timed = l.waiter(), true
+		if m.strict = m.strict && l.recorded.until < m.sureUntil; m.strict {
 			l.needs++
 		}
 	}
@@ -277,9 +296,10 @@ func (s *sweep) probe(l *lane, o *op) {
 	c, m := s.channels.find(o.channel(o.peer, l.rank.rank)), s.newMessage(peek)
 	if c.first != nil && c.first.sender != nil {
 		m.sender, m.sent = c.first.sender, c.first.sent
-	} else {
+	} else if m.dead = from.talking == 0; !m.dead {
 		m.users++
-		c.probes, m.strict = append(c.probes, m), s.willBeSent(l, from, c)
+		c.probes = append(c.probes, m)
+		s.expect(m, l, from, c)
 	}
 	s.completeReceive(l, m)
 }

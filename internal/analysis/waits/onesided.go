@@ -124,7 +124,7 @@ func (s *sweep) synchronise(l *lane, o *op) {
 		for _, member := range own.exposure {
 			if c := s.epochChannel(l, own, member, l.rank.rank, completeTag); c != nil {
 				m := s.postOn(l, c, windowComplete)
-				m.strict = true
+				m.strict, m.sureUntil = true, trace.EndOfTime
 				s.completeReceive(l, m)
 			}
 		}

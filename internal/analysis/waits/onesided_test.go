@@ -94,3 +94,11 @@ func TestLocks(t *testing.T) {
 		}, times{}},
 	})
 }
+
+func TestAWindowThatIsFreedIsForgotten(t *testing.T) {
+	p := newProgram(2)
+	together("MPI_Put", put(win, 0), during{0, 1}, during{0, 1})(p)
+	together("MPI_Win_free", joint().On(win), during{1, 3}, during{2, 3})(p)
+	s := sweepOf(t, p)
+	equal(t, "windows and sides", len(s.windows)+len(s.ranks[0].sides)+len(s.ranks[1].sides), 0)
+}

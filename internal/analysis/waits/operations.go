@@ -116,13 +116,13 @@ func (r *reader) collective(e *trace.Event) {
 		return
 	}
 	f, u := r.function(r.call.region), r.use(e.Object)
-	if f.finalises {
-		return
-	} else if f.collective.shape == noShape { // its posting was not seen
+	if f.collective.shape == noShape { // its posting was not seen
 		f = r.function(e.Region)
 	}
 	c := f.collective
 	switch key := (persistent{u.index, e.Number}); {
+	case f.finalises: // endCall adds the one that is waited at
+		c = collective{}
 	case e.Tag > 0:
 		c = r.repeated[key]
 	case f.persists:
@@ -131,14 +131,15 @@ func (r *reader) collective(e *trace.Event) {
 		}
 		r.repeated[key], c = c, collective{overlap, AtOtherCollective, true, false}
 	}
-	if u.count = max(u.count, e.Number+1); c.shape == noShape || e.Number < 0 || e.Number >= finalNumber {
+	if e.Number < 0 || e.Number >= finalNumber {
 		return
 	}
-	c.loose, u.scans = c.loose || e.Flags&trace.Inter != 0, u.scans || c.shape == prefix
+	u.count, u.members, u.scans = max(u.count, e.Number+1), max(u.members, e.Size), u.scans || c.shape == prefix
+	c.loose = c.loose || e.Flags&trace.Inter != 0 || c.shape == fromRoot && e.Peer < 0
 	o := r.add(opJoin, e)
 	o.collective, o.number, o.state = c, e.Number, source|sink
 	switch isRoot := e.Peer == r.rank; {
-	case c.needsBytes && e.Bytes == 0 && e.Received == 0 && e.Flags&(trace.Unsized|trace.Unreturned) == 0:
+	case c.shape == noShape, c.needsBytes && e.Bytes == 0 && e.Received == 0 && e.Flags&(trace.Unsized|trace.Unreturned) == 0:
 		o.state = 0
 	case c.shape == fromRoot && isRoot, c.shape == toRoot && !isRoot:
 		o.state = source
@@ -172,6 +173,15 @@ func (r *reader) mend(end *op) {
 	}
 	if !found || !r.script.mend(p.position, end) {
 		r.noteOutcome(end)
+	}
+}
+
+// forgetReleased drops the postings that can no longer be mended, as those that never end would pile up.
+func (r *reader) forgetReleased() {
+	for _, request := range r.posted.ids() {
+		if p, _ := r.posted.take(request); p.position >= r.script.base {
+			r.posted.put(request, p)
+		}
 	}
 }
 

@@ -287,7 +287,9 @@ func (r *reader) endCall(record uint64, at trace.Time) {
 			collective: collectives["finalize"], number: finalNumber})
 	}
 	r.writeOps()
-	r.script.endCall(r.posted.open > 0)
+	if r.script.endCall(r.posted.open > 0) {
+		r.forgetReleased()
+	}
 }
 
 // writeWork takes the call that comes next, if any.

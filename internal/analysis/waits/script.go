@@ -158,20 +158,22 @@ func (w *scriptWriter) mend(position int64, o *op) bool {
 	return true
 }
 
-// endCall may end a block. It takes whether any operation is yet to be mended.
-func (w *scriptWriter) endCall(mending bool) {
+// endCall may end a block. It takes whether any operation is yet to be mended, and reports whether it gave up on some.
+func (w *scriptWriter) endCall(mending bool) bool {
 	last := 0
 	if len(w.cuts) > 0 {
 		last = w.cuts[len(w.cuts)-1]
 	}
 	if len(w.data)-last < blockSize {
-		return
+		return false
 	}
 	if w.cuts = append(w.cuts, len(w.data)); !mending {
 		w.release(len(w.cuts))
 	} else if len(w.data) > mostHeld {
 		w.release((len(w.cuts) + 1) / 2)
+		return true
 	}
+	return false
 }
 
 func (w *scriptWriter) release(blocks int) {

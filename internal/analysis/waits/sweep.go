@@ -24,6 +24,7 @@ type sweep struct {
 	channels       channels
 	instances      map[instanceKey]*instance
 	recentInstance *instance
+	abandoned      []*instance // oldest first: those that all had left while others were still expected
 	windows        map[int32]*window
 	replay         replay
 	delays         delays
@@ -39,6 +40,7 @@ type sweep struct {
 type rank struct {
 	*reading
 	lanes    []*lane
+	talking  int // its lanes that are not silent
 	chosen   bool
 	requests requests[pending]
 	inMPI    int
@@ -71,7 +73,7 @@ func (j *job) newSweep(ramps [][]bend) *sweep {
 		if len(r.threads) == 0 {
 			continue
 		}
-		own := &rank{reading: r, chosen: j.Choice.Ranks.Contains(r.rank)}
+		own := &rank{reading: r, talking: len(r.threads), chosen: j.Choice.Ranks.Contains(r.rank)}
 		s.ranks[r.rank], s.timesAllCalls = own, s.timesAllCalls || r.usesLocks
 		for _, t := range r.threads {
 			l := &lane{thread: t, index: len(s.lanes), rank: own, script: scriptReader{blocks: t.blocks}, ledger: newLedger(t.activities),
@@ -87,9 +89,11 @@ func (j *job) newSweep(ramps [][]bend) *sweep {
 	return s
 }
 
-// At one time, entries come before returns.
-func entryKey(t trace.Time) int64  { return 2 * int64(t) }
-func returnKey(t trace.Time) int64 { return 2*int64(t) + 1 }
+// At one time entries come first, then returns, and then those returns that would not block for an entry at that very time.
+const turns = 4
+
+func entryKey(t trace.Time) int64  { return turns * int64(t) }
+func returnKey(t trace.Time) int64 { return turns*int64(t) + 1 }
 
 func (s *sweep) run(ctx context.Context, done func(share float64)) error {
 	for _, l := range s.lanes {
@@ -102,7 +106,7 @@ func (s *sweep) run(ctx context.Context, done func(share float64)) error {
 			if err := s.store.Interrupted(ctx); err != nil {
 				return err
 			}
-			done(float64(s.next[0].Key/2) / float64(max(s.end, 1)))
+			done(float64(s.next[0].Key/turns) / float64(max(s.end, 1)))
 		}
 		s.step(s.lanes[s.next[0].Index])
 		for _, l := range s.woken {
@@ -120,7 +124,7 @@ func (s *sweep) run(ctx context.Context, done func(share float64)) error {
 func (s *sweep) step(l *lane) {
 	if l.state == entering {
 		if s.enter(l); l.timed {
-			s.next.Delay(returnKey(l.leave))
+			s.next.Delay(returnKey(l.leave) + int64(l.lateTurn))
 			return
 		}
 	}
@@ -213,7 +217,7 @@ func (s *sweep) advance(l *lane) bool {
 
 func (s *sweep) enter(l *lane) {
 	l.serial++
-	l.state, l.timed, l.needs, l.window = leaving, s.timesAllCalls, 0, nil
+	l.state, l.timed, l.lateTurn, l.needs, l.window = leaving, s.timesAllCalls, 0, 0, nil
 	s.replayEntry(l)
 	if s.timesAllCalls {
 		s.makeProgress(l)
@@ -251,7 +255,7 @@ func (s *sweep) complete(l *lane, o *op) {
 	case p.received != nil && ends:
 		s.completeReceive(l, p.received)
 	case p.instance != nil && ends:
-		l.awaited, l.timed = append(l.awaited, p.awaiting), true
+		l.await(p.awaiting)
 	case p.instance != nil:
 		s.leaveInstance(p.instance)
 	case p.sent != nil:
@@ -319,6 +323,7 @@ func (s *sweep) spendInCall(l *lane, waited, ready trace.Time) {
 func (s *sweep) endLane(l *lane) {
 	l.state, l.leave = ended, l.clock.at(&s.repair, max(l.end, l.recorded.until))
 	l.slot = noSlot
+	l.fallSilent()
 	s.pay(l)
 	if !l.rank.finalises {
 		s.noteEnd(l, l.leave)
@@ -341,6 +346,8 @@ func (s *sweep) noteEnd(l *lane, at trace.Time) {
 
 func (s *sweep) finish() {
 	s.countUnmatched()
-	s.counts.PartialCollectives += int64(len(s.instances))
+	for _, in := range s.instances {
+		s.endInstance(in)
+	}
 	s.delays.end(&s.last)
 }

@@ -160,7 +160,7 @@ func (j *job) read(ctx context.Context) error {
 		err, j.gapped = cmp.Or(err, r.err), j.gapped || min(r.paused, r.horizon) != trace.EndOfTime
 	}
 	for _, o := range j.objects.list {
-		slices.Sort(o.counts)
+		o.settle(j.Definitions)
 	}
 	if !anyChosen {
 		return cmp.Or(err, fmt.Errorf("none of the chosen ranks has a trace; the run has %s", units.Plural(j.Ranks, "rank")))

@@ -102,3 +102,20 @@ func TestRanksOfAHostKeepTheirOrder(t *testing.T) {
 		t.Errorf("calls at the same tick are at %d and %d", a, b)
 	}
 }
+
+func TestOffsetsAreInterpolatedAndExtended(t *testing.T) {
+	for _, c := range []struct {
+		offsets []offset
+		want    map[uint64]trace.Time
+	}{
+		{[]offset{{At: 1000, Ahead: -50}, {At: 11000, Ahead: -70}}, map[uint64]trace.Time{0: 48, 6000: 6060, 16000: 16080}},
+		{[]offset{{At: 60, Ahead: -50, Error: 10}}, map[uint64]trace.Time{60: 110, 16000: 16050}},
+	} {
+		s := scaleOf(clock{ID: "beta", Rank: 1, To: reading{16000, 16000}, Offsets: c.offsets}, &frame{first: clock{ID: "alpha"}})
+		for tick, want := range c.want {
+			if got := s.time(tick); got != want {
+				t.Errorf("with %v, %d becomes %d, want %d", c.offsets, tick, got, want)
+			}
+		}
+	}
+}
