@@ -15,6 +15,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/analysis/rma"
 	"github.com/rankscope/rankscope/internal/analysis/timeline"
+	"github.com/rankscope/rankscope/internal/analysis/waits"
 	"github.com/rankscope/rankscope/internal/format/dumpi"
 	. "github.com/rankscope/rankscope/internal/format/dumpi/dumpitest"
 	"github.com/rankscope/rankscope/internal/report"
@@ -39,7 +40,7 @@ func tour(w *Writer) {
 	w.Call(Barrier, World)
 }
 
-// FuzzDUMPI takes two ranks and their .meta through to the report, rma and the dump. Errors are fine; a panic, a hang or
+// FuzzDUMPI takes two ranks and their .meta through to the report, rma, waits and the dump. Errors are fine; a panic, a hang or
 // an event that breaks the model's rules is not.
 func FuzzDUMPI(f *testing.F) {
 	for _, program := range []func(*Writer){tour, Ring(6, true), Ring(6, false), barriers, Locks(3)} {
@@ -109,9 +110,22 @@ func showAll(t *testing.T, run trace.Run) {
 		check(report.Text(io.Discard, p, found, report.Options{}))
 	}
 	showOneSided(t, run)
+	showWaits(t, run)
 	events := must(timeline.Open(run, nil, trace.Whole))
 	defer events.Close()
 	check(report.Dump(io.Discard, run.Definitions(), events.Events()))
+}
+
+func showWaits(t *testing.T, run trace.Run) {
+	r, err := waits.Choice{}.Compute(t.Context(), run)
+	if err != nil {
+		return
+	}
+	for _, by := range append([]string{""}, report.WaitsViews...) {
+		check(report.WaitsText(io.Discard, r, report.Options{By: by, Top: 5}))
+	}
+	check(report.WaitsJSON(io.Discard, r))
+	check(report.WaitsCSV(io.Discard, r, report.Options{By: "cause"}))
 }
 
 func showOneSided(t *testing.T, run trace.Run) {

@@ -15,6 +15,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/analysis/status"
 	"github.com/rankscope/rankscope/internal/analysis/timeline"
+	"github.com/rankscope/rankscope/internal/analysis/waits"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -38,12 +39,25 @@ func showAll(dir string) {
 		_ = report.Dump(io.Discard, run.Definitions(), events.Events())
 		events.Close()
 	}
+	showWaits(run)
 	clock := status.Clock{Now: time.Now, Sleep: func(time.Duration) {}}
 	if s, err := status.Diagnose(func() (trace.Run, error) { return run, nil }, nil, clock); err == nil {
 		_ = report.StatusText(io.Discard, s, false)
 		_ = report.StatusJSON(io.Discard, s)
 		_ = report.StatusCSV(io.Discard, s)
 	}
+}
+
+func showWaits(run trace.Run) {
+	r, err := waits.Choice{}.Compute(context.Background(), run)
+	if err != nil {
+		return
+	}
+	for _, by := range append([]string{""}, report.WaitsViews...) {
+		_ = report.WaitsText(io.Discard, r, report.Options{By: by, Top: 5})
+	}
+	_ = report.WaitsJSON(io.Discard, r)
+	_ = report.WaitsCSV(io.Discard, r, report.Options{By: "cause"})
 }
 
 func showProfile(p *profile.Profile) {

@@ -13,12 +13,13 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/analysis/rma"
 	"github.com/rankscope/rankscope/internal/analysis/timeline"
+	"github.com/rankscope/rankscope/internal/analysis/waits"
 	"github.com/rankscope/rankscope/internal/format/otf2"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// showAll takes an archive through to the report, rma and the dump. A refusal is fine; a panic or a broken promise is not.
+// showAll takes an archive through to the report, rma, waits and the dump. A refusal is fine; a panic or a broken promise is not.
 func showAll(t testing.TB, anchor string) {
 	run, err := otf2.Open(anchor)
 	if err != nil {
@@ -37,10 +38,23 @@ func showAll(t testing.TB, anchor string) {
 		must(t, report.Text(io.Discard, p, found, report.Options{Top: 5}))
 	}
 	showOneSided(t, run)
+	showWaits(t, run)
 	if events, err := timeline.Open(run, nil, trace.Whole); err == nil {
 		must(t, report.Dump(io.Discard, run.Definitions(), events.Events()))
 		events.Close()
 	}
+}
+
+func showWaits(t testing.TB, run trace.Run) {
+	r, err := waits.Choice{}.Compute(t.Context(), run)
+	if err != nil {
+		return
+	}
+	for _, by := range append([]string{""}, report.WaitsViews...) {
+		must(t, report.WaitsText(io.Discard, r, report.Options{By: by, Top: 5}))
+	}
+	must(t, report.WaitsJSON(io.Discard, r))
+	must(t, report.WaitsCSV(io.Discard, r, report.Options{By: "cause"}))
 }
 
 func showOneSided(t testing.TB, run trace.Run) {
