@@ -20,7 +20,8 @@ import (
 const aboutRun = "RUN is a run folder, an OTF2 archive or a DUMPI trace, named by its folder or any of its files.\n" +
 	"Left out, it is the newest run in the working directory."
 
-var formats = []string{"text", "json", "csv"}
+// formatsKey is the annotation in which the flag --format keeps its choices.
+const formatsKey = "formats"
 
 func oneOf(flag, value string, choices []string) error {
 	if slices.Contains(choices, value) {
@@ -78,9 +79,11 @@ func addRange(command *cobra.Command) {
 	command.Flags().String("until", "", "take the trace up to this `TIME`")
 }
 
-// addFormat gives a command --format.
-func addFormat(command *cobra.Command, chosen *string) {
+// addFormat gives a command --format, with any formats that it has besides those of all.
+func addFormat(command *cobra.Command, chosen *string, more ...string) {
+	formats := append([]string{"text", "json", "csv"}, more...)
 	command.Flags().StringVar(chosen, "format", "text", "write in this `FORMAT`: "+strings.Join(formats, ", "))
+	_ = command.Flags().SetAnnotation("format", formatsKey, formats)
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -99,7 +102,9 @@ func (a *analysisFlags) parse(command *cobra.Command) (err error) {
 		}
 	}
 	if text, set := given(command, "format"); set {
-		if err := oneOf("format", text, formats); err != nil {
+		if err := oneOf("format", text, command.Flags().Lookup("format").Annotations[formatsKey]); err != nil && text == "html" {
+			return fmt.Errorf("%w; only `rankscope report` writes HTML", err)
+		} else if err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/match"
+	"github.com/rankscope/rankscope/internal/analysis/overview"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/analysis/waits"
 	"github.com/rankscope/rankscope/internal/format"
@@ -38,7 +39,7 @@ func reportCommand() *cobra.Command {
 			return o.write(command, func(out io.Writer) error { return reportOn(out, command.ErrOrStderr(), run, o) })
 		}),
 	}
-	o.addViews(command, report.Views)
+	o.addViews(command, report.Views, "html")
 	command.Flags().BoolVar(&o.match, "match", false, "match the trace's messages and collectives, and show what is left over")
 	return command
 }
@@ -51,7 +52,9 @@ func (o *reportOptions) check(command *cobra.Command) error {
 	case o.match && (o.ranks != nil || o.within != nil && *o.within != trace.Whole):
 		return errors.New("--match takes the whole run, so it does not go with --ranks, --from or --until")
 	case o.match && o.format == "csv":
-		return errors.New("--match goes with --format text or json")
+		return errors.New("--match goes with --format html, text or json")
+	case o.format == "html" && o.By != "":
+		return errors.New("--format html writes one page with several views, so it does not go with --by or --top")
 	}
 	return nil
 }
@@ -70,6 +73,10 @@ func reportOn(out, stderr io.Writer, run trace.Run, o reportOptions) error {
 		return err
 	}
 	found := findings.Find(p, rootCauses(stderr, run, p, o)...)
+	var timeline *overview.Grid
+	if o.format == "html" {
+		timeline = timelineOf(run, p)
+	}
 	warn(stderr, p.Warnings)
 	// Only the first screen says so itself.
 	if p.FallsShort() && (o.format != "text" || o.By != "") {
@@ -78,11 +85,27 @@ func reportOn(out, stderr io.Writer, run trace.Run, o reportOptions) error {
 	switch o.format {
 	case "json":
 		return report.JSON(out, p, found)
+	case "html":
+		return report.HTML(out, p, found, timeline)
 	case "csv":
 		return report.CSV(out, p, o.Options)
 	}
 	o.Colour = wantsColour(out)
 	return report.Text(out, p, found, o.Options)
+}
+
+// timelineOf gives nil if there can be no picture. The rest of the page does not depend on one.
+func timelineOf(run trace.Run, p *profile.Profile) *overview.Grid {
+	choice, possible := report.TimelineOf(p)
+	if !possible {
+		return nil
+	}
+	grid, err := choice.Compute(context.Background(), run)
+	if err != nil {
+		p.Warnings = append(p.Warnings, "the timeline was not drawn: "+err.Error())
+		return nil
+	}
+	return grid
 }
 
 // rootCauses adds the analysis of waits to the profile of a trace, unless that would keep the user waiting.

@@ -17,10 +17,10 @@ type viewFlags struct {
 	format string
 }
 
-func (v *viewFlags) addViews(command *cobra.Command, views []string) {
+func (v *viewFlags) addViews(command *cobra.Command, views []string, moreFormats ...string) {
 	v.add(command)
 	addRange(command)
-	addFormat(command, &v.format)
+	addFormat(command, &v.format, moreFormats...)
 	command.Flags().StringVar(&v.By, "by", "", "show one `VIEW` in detail: "+strings.Join(views, ", "))
 	command.Flags().IntVar(&v.Top, "top", 40, "show at most `N` rows of a view as text; 0 shows all")
 	_ = command.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(views, cobra.ShellCompDirectiveNoFileComp))

@@ -14,18 +14,31 @@ import (
 type page struct {
 	*bufio.Writer
 	style style
+	keep  func(fact) // if it is set, facts go to it whole and are not written
 }
 
-func newPage(w io.Writer, o Options) page { return page{bufio.NewWriter(w), style{o.Colour}} }
+type fact struct{ Label, Text string }
+
+func newPage(w io.Writer, o Options) page {
+	return page{Writer: bufio.NewWriter(w), style: style{o.Colour}}
+}
 
 const labelWidth = 12
 
 func (s page) fact(label, text string) {
+	if s.keep != nil {
+		s.keep(fact{label, text})
+		return
+	}
 	fmt.Fprintf(s, "%s%s\n", s.style.heading(fmt.Sprintf("%-*s", labelWidth, label)), shorten(text, screenWidth-labelWidth))
 }
 
 // longFact takes further lines where fact would shorten.
 func (s page) longFact(label, text string) {
+	if s.keep != nil {
+		s.fact(label, text)
+		return
+	}
 	for _, line := range wrap(text, screenWidth-labelWidth) {
 		s.fact(label, line)
 		label = ""

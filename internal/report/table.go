@@ -1,4 +1,4 @@
-// Package report shows the results of analyses as text, CSV and JSON.
+// Package report shows the results of analyses as text, CSV, JSON and HTML.
 package report
 
 import (
@@ -46,6 +46,8 @@ type table interface {
 	// writeText writes the first rows, or all if limit is 0, and returns how many it left out.
 	writeText(w io.Writer, style style, limit int) (omitted int)
 	writeCSV(w io.Writer) error
+	// grid gives the first rows with the columns of text, for HTML. It leaves out those in which nothing is known.
+	grid(limit int) grid
 }
 
 type tableOf[Row any] struct {
@@ -84,6 +86,36 @@ func (t lazyTable[Row]) writeCSV(w io.Writer) error {
 	}
 	out.Flush()
 	return out.Error()
+}
+
+type grid struct {
+	Titles  []gridCell
+	Rows    [][]gridCell
+	omitted int
+}
+
+type gridCell struct {
+	Text, Below string // Below has any further lines
+	Left        bool
+}
+
+func (t lazyTable[Row]) grid(limit int) grid {
+	return tableOf[Row]{t.columns, slices.Collect(t.rows)}.grid(limit)
+}
+
+func (t tableOf[Row]) grid(limit int) grid {
+	g := grid{Rows: make([][]gridCell, min(limit, len(t.rows))), omitted: max(0, len(t.rows)-limit)}
+	for _, c := range t.columns {
+		if c.title == "" || !slices.ContainsFunc(t.rows[:len(g.Rows)], func(row Row) bool { return c.value(row) != unknown }) {
+			continue
+		}
+		g.Titles = append(g.Titles, gridCell{Text: c.title, Left: c.left})
+		for i := range g.Rows {
+			first, rest, _ := strings.Cut(c.value(t.rows[i]).text, "\n")
+			g.Rows[i] = append(g.Rows[i], gridCell{shorten(first, widestCell), shorten(rest, widestText), c.left})
+		}
+	}
+	return g
 }
 
 type textColumn struct {

@@ -58,8 +58,19 @@ func (s screen) more() {
 	}
 	s.next(Views, Command(s.p)+" --by "+next)
 	if s.p.CanHaveWaits() {
-		s.pointTo("Who waited for whom, and why:", "rankscope waits "+ShellWords(s.p.Path)+rangeFlags(s.p.Range))
+		s.pointTo(aboutWaits, waitsCommand(s.p))
 	}
+}
+
+// Text and HTML both say these.
+const (
+	aboutWaits = "Who waited for whom, and why:"
+	noMessages = "No point-to-point messages were sent."
+	lessWork   = "more, with less work"
+)
+
+func waitsCommand(p *profile.Profile) string {
+	return "rankscope waits " + ShellWords(p.Path) + rangeFlags(p.Range)
 }
 
 // Command writes the command that shows the first screen of a profile's run and range.
@@ -178,9 +189,7 @@ func (s screen) top() {
 	if s.noCalls() {
 		return
 	}
-	// Where regions nest, the outermost would fill the screen and say nothing.
-	bySelf := slices.SortedStableFunc(slices.Values(s.p.Functions), func(a, b profile.Row) int { return cmp.Compare(b.Self, a.Self) })
-	if omitted := functionTable(s.p, bySelf).writeText(s, s.style, functions); omitted > 0 {
+	if omitted := functionTable(s.p, bySelfTime(s.p)).writeText(s, s.style, functions); omitted > 0 {
 		fmt.Fprintf(s, "… and %s more; --by function shows them.\n", units.Count(int64(omitted)))
 	}
 	s.threads()
@@ -190,6 +199,11 @@ func (s screen) top() {
 		fmt.Fprintln(s)
 		siteTable(s.p, false).writeText(s, s.style, sites)
 	}
+}
+
+// bySelfTime orders functions for a summary. Where regions nest, the outermost would fill it and say nothing.
+func bySelfTime(p *profile.Profile) []profile.Row {
+	return slices.SortedStableFunc(slices.Values(p.Functions), func(a, b profile.Row) int { return cmp.Compare(b.Self, a.Self) })
 }
 
 func hasSites(p *profile.Profile) bool {
@@ -245,7 +259,7 @@ func (s screen) view(o Options) {
 		s.threads()
 		return
 	case o.By == "pair" && len(p.Messages) == 0:
-		fmt.Fprintln(s, "No point-to-point messages were sent.")
+		fmt.Fprintln(s, noMessages)
 		return
 	case o.By == "size" && len(p.Sizes) == 0:
 		fmt.Fprintln(s, "No call moved any data.")
@@ -254,7 +268,7 @@ func (s screen) view(o Options) {
 		matrix(`From \ to`, p.Definitions.Ranks, p.Messages).writeText(s, s.style, 0)
 		fmt.Fprintln(s)
 	case o.By == "rank" && o.Top > 0 && len(p.Ranks) > o.Top:
-		t, rest = rankTable(p, byWork(p.Ranks)), "more, with less work"
+		t, rest = rankTable(p, byWork(p.Ranks)), lessWork
 	}
 	if omitted := t.writeText(s, s.style, o.Top); omitted > 0 {
 		fmt.Fprintf(s, "… and %s %s; --top 0 shows all.\n", units.Count(int64(omitted)), rest)

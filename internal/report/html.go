@@ -1,0 +1,221 @@
+package report
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/analysis/findings"
+	"github.com/rankscope/rankscope/internal/analysis/overview"
+	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
+)
+
+var (
+	//go:embed html.tmpl
+	htmlSource string
+	//go:embed html.css
+	htmlStyle string
+)
+
+// These keep a page small whatever the run.
+const (
+	mostHTMLRows  = 25
+	mostHTMLRanks = 16
+	mostHTMLPairs = 12
+	widestCell    = 240
+	widestText    = 2000
+)
+
+// htmlPage is what the template shows. All that comes from a run is a plain string, which the template escapes.
+type htmlPage struct {
+	Style       template.CSS
+	Name        string
+	Facts       []fact
+	Findings    []string
+	Warnings    []string
+	Timeline    *timelinePlot
+	Bars        *barChart
+	Ranks       section
+	Matrix      *matrixPlot
+	Pairs       section
+	Functions   section
+	Collectives section
+	Sites       section
+	Commands    []fact
+}
+
+// section is a table, perhaps with no rows, and what there is to say about it.
+type section struct {
+	grid
+	Notes []string
+}
+
+// HTML writes a report as one page that needs no other file and no script. The timeline is a grid laid out by
+// TimelineOf, or nil.
+func HTML(w io.Writer, p *profile.Profile, found []findings.Finding, timeline *overview.Grid) error {
+	// It is parsed here so that other commands, which start on every rank, do not pay for it.
+	layout, err := template.New("page").Parse(htmlSource)
+	if err != nil {
+		return err
+	}
+	h := htmlPage{
+		Style:    template.CSS(htmlStyle),
+		Name:     plain(runName(p)),
+		Facts:    factsOf(p),
+		Findings: each(found, func(f findings.Finding) string { return plain(f.Text) }),
+		Warnings: each(p.Warnings, plain),
+		Bars:     barsOf(p),
+		Matrix:   matrixOf(p),
+		Commands: []fact{{"More, in a terminal:", plain(Command(p))}},
+	}
+	if timeline != nil {
+		if h.Timeline, err = drawTimeline(p, timeline); err != nil {
+			return err
+		}
+	}
+	if p.CanHaveWaits() {
+		h.Commands = append(h.Commands, fact{aboutWaits, plain(waitsCommand(p))})
+	}
+	h.addTables(p)
+	out := newPage(w, Options{})
+	if err := layout.Execute(out, h); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func plain(text string) string { return shorten(Printable(text), widestText) }
+
+// runName leaves out the folders above a run. Other tools' files have names such as traces.otf2, and so keep one.
+func runName(p *profile.Profile) string {
+	path := p.Path
+	if whole, err := filepath.Abs(path); err == nil {
+		path = whole
+	}
+	if p.Format != trace.Native {
+		return filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
+	}
+	return filepath.Base(path)
+}
+
+func factsOf(p *profile.Profile) (facts []fact) {
+	s := screen{page{keep: func(f fact) { facts = append(facts, fact{f.Label, plain(f.Text)}) }}, p}
+	s.overview()
+	s.matching()
+	return facts
+}
+
+// remarks gives the lines that parts of the text report write.
+func remarks(p *profile.Profile, write func(screen)) []string {
+	var text strings.Builder
+	s := screen{newPage(&text, Options{}), p}
+	write(s)
+	_ = s.Flush() // a Builder does not fail
+	return slices.Collect(strings.Lines(text.String()))
+}
+
+func firstRows(t table, limit int, rest, by string) section {
+	s := section{grid: t.grid(limit)}
+	if s.omitted > 0 {
+		s.Notes = []string{fmt.Sprintf("… and %s %s; rankscope report --by %s shows them.", units.Count(int64(s.omitted)), rest, by)}
+	}
+	return s
+}
+
+func (h *htmlPage) addTables(p *profile.Profile) {
+	if len(p.Ranks) <= mostHTMLRanks || p.Untimed {
+		h.Ranks = firstRows(rankTable(p, p.Ranks), mostHTMLRanks, "more", "rank")
+	} else {
+		h.Ranks = firstRows(rankTable(p, byWork(p.Ranks)), mostHTMLRanks/2, lessWork, "rank")
+	}
+	if h.Pairs = firstRows(pairTable(p), mostHTMLPairs, "more", "pair"); len(p.Messages) == 0 && !p.WithoutMPI() {
+		h.Pairs.Notes = []string{noMessages}
+	}
+	h.Functions = firstRows(functionTable(p, bySelfTime(p)), mostHTMLRows, "more", "function")
+	h.Functions.Notes = append(h.Functions.Notes, remarks(p, func(s screen) {
+		s.noCalls()
+		s.threads()
+		s.estimates()
+	})...)
+	h.Collectives = firstRows(waitTable(p, false), mostHTMLRows, "more", "function")
+	if hasSites(p) {
+		h.Sites = firstRows(siteTable(p, true), mostHTMLRows, "more", "site")
+	}
+}
+
+// groups are runs of neighbouring ranks, each of which has one row or column in a figure.
+type groups [][]trace.Rank
+
+func groupsOf(ranks []trace.Rank, most int) groups {
+	return slices.Collect(slices.Chunk(ranks, (len(ranks)+most-1)/most))
+}
+
+// chosenRanks includes those that are missing, so that figures show a gap for them.
+func chosenRanks(p *profile.Profile) []trace.Rank {
+	ranks := append(each(p.Ranks, func(r profile.Rank) trace.Rank { return r.Rank }), p.Missing...)
+	slices.Sort(ranks)
+	return ranks
+}
+
+func isMissing(p *profile.Profile, rank trace.Rank) bool {
+	_, missing := slices.BinarySearch(p.Missing, rank)
+	return missing
+}
+
+// of finds the group that has a rank.
+func (g groups) of(rank trace.Rank) int {
+	i, _ := slices.BinarySearchFunc(g, rank, func(group []trace.Rank, rank trace.Rank) int { return int(group[len(group)-1] - rank) })
+	return i
+}
+
+func (g groups) name(i int) string {
+	first, last := g[i][0], g[i][len(g[i])-1]
+	switch {
+	case first == last:
+		return fmt.Sprint(first)
+	case int(last-first) >= len(g[i]): // some between them were not chosen
+		return fmt.Sprintf("%d…%d", first, last)
+	}
+	return fmt.Sprintf("%d-%d", first, last)
+}
+
+// note says that ranks are grouped, if they are.
+func (g groups) note(format string) []string {
+	if len(g[0]) == 1 {
+		return nil
+	}
+	size := units.Plural(len(g[0]), "rank")
+	if len(g[len(g)-1]) < len(g[0]) {
+		size = "up to " + size
+	}
+	return []string{fmt.Sprintf(format, size)}
+}
+
+// tick is a label on an axis.
+type tick struct {
+	Label string
+	At    percent
+}
+
+// percent is a length in a figure, given as a share of 1.
+type percent float64
+
+func (p percent) String() string { return fmt.Sprintf("%.2f%%", 100*float64(p)) }
+
+// ticks labels some of the groups with their first ranks.
+func (g groups) ticks(most int) (ticks []tick) {
+	step := 1
+	for step*most < len(g) {
+		step *= 2
+	}
+	for i := 0; i < len(g); i += step {
+		ticks = append(ticks, tick{fmt.Sprint(g[i][0]), percent((float64(i) + 0.5) / float64(len(g)))})
+	}
+	return ticks
+}
