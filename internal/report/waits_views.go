@@ -108,7 +108,7 @@ func partOf(p waits.Pattern) *string {
 	return nullIf(!isPart, whole.Word())
 }
 
-func patternCell(p waits.Pattern) cell { return cell{strings.ReplaceAll(p.Word(), "_", " "), p.Word()} }
+func patternCell(p waits.Pattern) cell { return cell{p.Phrase(), p.Word()} }
 
 func partOfColumn[Row any](pattern func(Row) waits.Pattern) column[Row] {
 	return column[Row]{key: "part_of", value: func(row Row) cell { return words(*cmp.Or(partOf(pattern(row)), new(""))) }}

@@ -38,7 +38,7 @@ func DescribeCause(r *waits.Result, cause *waits.TopCause) string {
 	if len(culprits) > 1 {
 		who = "The"
 	}
-	what := map[waits.ActivityKind]string{waits.InRegion: "work in ", waits.Between: "work ", waits.InCall: "time in "}[cause.Kind] + cause.Name
+	what := cause.Kind.Phrase(cause.Name)
 	if len(culprits) > 1 {
 		what += fmt.Sprintf(", on %s (rank %d most),", units.Numbered("rank", culprits), cause.Shares[0].Rank)
 	}

@@ -16,6 +16,7 @@ type Activity struct {
 	Region trace.RegionID // of a region or a call; may be NoRegion
 	Site   trace.SiteID   // of a call
 	Parent *Activity      // the region that it is in, or nil
+	next   *Activity      // the call at which a Between ends, or nil
 	id     int32
 }
 
@@ -31,6 +32,11 @@ const (
 
 // Word is what JSON and CSV call the kind.
 func (k ActivityKind) Word() string { return [...]string{"region", "between", "mpi", "untraced"}[k] }
+
+// Phrase makes the name of an activity of this kind fit after "rank 2's".
+func (k ActivityKind) Phrase(name string) string {
+	return [...]string{"work in ", "work ", "time in ", ""}[k] + name
+}
 
 type activityKey struct {
 	kind   ActivityKind
@@ -62,7 +68,7 @@ func (all *activities) intern(key activityKey) *Activity {
 		a.Parent = key.first
 		a.Name = Function(all.Definitions, a) + Where(all.Definitions, a)
 	case Between:
-		a.Name = all.nameBetween(key.first, key.second)
+		a.Name, a.next = all.nameBetween(key.first, key.second), key.second
 	default:
 		a.Name = "time that was not traced"
 	}

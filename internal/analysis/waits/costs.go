@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/trace"
 )
 
 // laneCosts is what the backward pass knows of a lane.
@@ -71,8 +72,13 @@ func (c *costs) take(head *[headWords]uint64, items []uint64) {
 		c.lanes[waiter].previousWait()
 	}
 	if waiter < 0 || waiter == c.pathLane && c.lanes[waiter].wait == c.pathWait {
+		came, length := trace.Time(head[headCame]), trace.Time(0)
 		for i := 0; i < len(items); i += itemWords {
 			late.onPath[items[i+itemSlot]] += time.Duration(items[i+itemOnPath])
+			length += trace.Time(items[i+itemOnPath])
+		}
+		if watcher := c.sweep.Choice.Watcher; watcher != nil && length > 0 {
+			watcher.OnPath(c.sweep.lanes[head[headLate]].name(), max(came-length, 0), came)
 		}
 		c.pathLane, c.pathWait = int(head[headLate]), int64(head[headLastWait])-1
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/trace"
 )
 
 // A wait is explained by what the late lane did since the two last met: by its *delays*, the activities in which it spent more
@@ -20,6 +21,16 @@ type delays struct {
 	compared int64     // the number of the wait in hand
 	// ignored says that the journal is not needed, as in a sweep that only replays.
 	ignored bool
+	items   []item // of the wait in hand
+	watcher Watcher
+	told    Wait
+}
+
+// item is an activity of the late lane.
+type item struct {
+	slot         int32
+	onPath       time.Duration // its time since the lane's own last wait, for the critical path
+	delay, spent time.Duration // since the two met
 }
 
 // ownTime is the waiting lane's time in an activity. It counts for one wait.
@@ -28,12 +39,12 @@ type ownTime struct {
 	time     time.Duration
 }
 
-// The words of an activity.
+// The words of an item.
 const (
-	itemSlot   = iota
-	itemOnPath // its time since the late lane's own last wait, for the critical path
+	itemSlot = iota
+	itemOnPath
 	itemDelay
-	itemSpent // its whole time since the two met
+	itemSpent
 	itemWords
 )
 
@@ -46,6 +57,7 @@ const (
 	headWaited    // by the late lane, since they met
 	headFirstWait // the numbers of those waits
 	headLastWait  // one past
+	headCame      // when the late lane did, if anyone is watching
 	headItems
 	headWords
 )
@@ -56,8 +68,8 @@ const journalBlock = 32 << 10
 func (s *sweep) commit(l *lane, w *wait) {
 	d := s.between(l.enter, w.time)
 	if d > 0 {
-		own, other := s.lastMeeting(l, &w.signal)
-		blamed := s.delays.explain(l, own, w, other, d)
+		met := s.lastMeeting(l, &w.signal)
+		blamed := s.delays.explain(l, w, &met, d)
 		for k, part := range blamed {
 			l.blamed[k] += part
 		}
@@ -76,67 +88,92 @@ func (s *sweep) commit(l *lane, w *wait) {
 	s.meet(l, w, &now)
 }
 
-func (j *delays) put(words ...uint64) {
-	if cap(j.data)-len(j.data) < 8*len(words)+spill.Slack {
-		j.data = slices.Grow(j.data, journalBlock+8*len(words)+spill.Slack)
-	}
-	data := j.data
-	for _, word := range words {
-		data = spill.AppendWord(data, word)
-	}
-	j.data = data
-}
-
 // explain writes a wait's entry, or else gives the part of it that each tracked cause is to blame for.
-func (j *delays) explain(l *lane, from *mark, w *wait, lateFrom *mark, d time.Duration) (blamed [scenarios]float64) {
+func (j *delays) explain(l *lane, w *wait, met *meeting, d time.Duration) (blamed [scenarios]float64) {
 	j.compared++
+	var outside time.Duration
 	ours := l.ledger.accounts
-	for slot := l.ledger.front; slot != noSlot && ours[slot].stamp >= from.stamp; slot = ours[slot].older {
+	for slot := l.ledger.front; slot != noSlot && ours[slot].stamp >= met.own.stamp; slot = ours[slot].older {
 		a := &ours[slot]
-		j.own[a.activity] = ownTime{j.compared, a.total - a.at(from.stamp)}
+		spent := a.total - a.at(met.own.stamp)
+		if j.own[a.activity] = (ownTime{j.compared, spent}); a.isBetween {
+			outside += spent
+		}
 	}
-	waited := w.waited - lateFrom.waited
+	j.compare(&w.signal, met.late.stamp, outside)
+	waited := w.waited - met.late.waited
 	if !j.ignored {
-		count := j.putActivities(&w.signal, lateFrom.stamp)
-		j.put(uint64(l.index+1), uint64(d), uint64(w.lane.index), uint64(w.slot+1), uint64(waited), uint64(lateFrom.waits), uint64(w.waits), count)
-		j.endEntry(journalBlock)
+		j.put(&w.signal, uint64(l.index+1), d, waited, met.late.waits)
+		if j.endEntry(journalBlock); j.watcher != nil {
+			j.tell(l, w, met.time, d, waited)
+		}
 		return blamed
 	}
-	all, theirs := waited, w.lane.ledger.accounts
-	for slot := w.lane.ledger.front; slot != noSlot && theirs[slot].stamp >= lateFrom.stamp; slot = theirs[slot].older {
-		a := &theirs[slot]
-		delay := j.delay(a, a.at(w.stamp)-a.at(lateFrom.stamp))
-		if all += delay; w.lane.replay.causes[slot] >= 0 {
-			blamed[w.lane.replay.causes[slot]] += float64(delay)
+	all := waited
+	for _, item := range j.items {
+		if all += item.delay; w.lane.replay.causes[item.slot] >= 0 {
+			blamed[w.lane.replay.causes[item.slot]] += float64(item.delay)
 		}
 	}
 	for k := range blamed {
-		blamed[k] = (blamed[k] + w.blamed[k] - lateFrom.blamed[k]) * float64(d) / float64(max(all, d))
+		blamed[k] = (blamed[k] + w.blamed[k] - met.late.blamed[k]) * float64(d) / float64(max(all, d))
 	}
 	return blamed
 }
 
-// delay takes the late lane's time in an activity.
-func (j *delays) delay(a *account, spent time.Duration) time.Duration {
-	if own := &j.own[a.activity]; own.compared == j.compared {
-		return max(spent-own.time, 0)
-	}
-	return spent
-}
-
-// putActivities writes what a lane did before a signal: since a meeting, and since its own last wait.
-func (j *delays) putActivities(s *signal, met int64) (count uint64) {
-	accounts, since := s.lane.ledger.accounts, min(met, s.lastWait)
+// compare lists what a lane did before a signal, since a meeting and since its own last wait. It takes the waiting lane's time
+// outside regions.
+func (j *delays) compare(s *signal, met int64, outside time.Duration) {
+	accounts, since, items := s.lane.ledger.accounts, min(met, s.lastWait), j.items[:0]
+	longer, between := -outside, time.Duration(0)
 	for slot := s.lane.ledger.front; slot != noSlot && accounts[slot].stamp >= since; slot = accounts[slot].older {
 		a := &accounts[slot]
 		until := a.at(s.stamp)
-		spent, onPath := until-a.at(met), until-a.at(s.lastWait)
-		if delay := j.delay(a, spent); delay|onPath > 0 {
-			j.put(uint64(slot), uint64(onPath), uint64(delay), uint64(spent))
-			count++
+		spent := until - a.at(met)
+		delay, onPath := spent, spent
+		if s.lastWait != met {
+			onPath = until - a.at(s.lastWait)
+		}
+		if own := &j.own[a.activity]; own.compared == j.compared {
+			delay = max(spent-own.time, 0)
+		}
+		if a.isBetween {
+			longer, between = longer+spent, between+delay
+		}
+		if delay|onPath > 0 {
+			items = append(items, item{slot, onPath, delay, spent})
 		}
 	}
-	return count
+	j.items, longer = items, max(longer, 0)
+	// Two ranks may reach the same code between different calls. So only what one was longer outside regions in all is delay.
+	for i := 0; between > longer; i++ {
+		if item := &items[i]; accounts[item.slot].isBetween {
+			kept := min(time.Duration(float64(item.delay)/float64(between)*float64(longer)), longer)
+			between, longer, item.delay = between-item.delay, longer-kept, kept
+		}
+	}
+}
+
+// put writes the items, and their head.
+func (j *delays) put(s *signal, waiter uint64, wait, waited time.Duration, firstWait int64) {
+	data := j.data
+	if need := 8*(itemWords*len(j.items)+headWords) + spill.Slack; cap(data)-len(data) < need {
+		data = slices.Grow(data, journalBlock+need)
+	}
+	for i := range j.items {
+		item := &j.items[i]
+		data = spill.AppendWord(spill.AppendWord(data, uint64(item.slot)), uint64(item.onPath))
+		data = spill.AppendWord(spill.AppendWord(data, uint64(item.delay)), uint64(item.spent))
+	}
+	var came trace.Time
+	if j.watcher != nil {
+		came = s.lane.asRecorded(s.time)
+	}
+	for _, word := range &[headWords]uint64{waiter, uint64(wait), uint64(s.lane.index), uint64(s.slot + 1), uint64(waited), uint64(firstWait),
+		uint64(s.waits), uint64(came), uint64(len(j.items))} {
+		data = spill.AppendWord(data, word)
+	}
+	j.data = data
 }
 
 func (j *delays) endEntry(least int) {
@@ -148,8 +185,8 @@ func (j *delays) endEntry(least int) {
 // end writes the last stretch of the critical path.
 func (j *delays) end(last *signal) {
 	if last.lane != nil && !j.ignored {
-		count := j.putActivities(last, last.stamp)
-		j.put(0, 0, uint64(last.lane.index), 0, 0, 0, uint64(last.waits), count)
+		j.compare(last, last.stamp, 0)
+		j.put(last, 0, 0, 0, 0)
 		j.endEntry(0)
 	}
 }

@@ -23,6 +23,7 @@ type account struct {
 	stamp        int64 // of its last note
 	newer, older int32
 	activity     int32 // its id
+	isBetween    bool
 	notes        []note
 }
 
@@ -35,7 +36,7 @@ type note struct {
 func newLedger(activities []*Activity) ledger {
 	l := ledger{accounts: make([]account, len(activities)), front: noSlot, stamp: 1}
 	for i, a := range activities {
-		l.accounts[i] = account{newer: noSlot, older: noSlot, activity: a.id}
+		l.accounts[i] = account{newer: noSlot, older: noSlot, activity: a.id, isBetween: a.Kind == Between}
 	}
 	return l
 }

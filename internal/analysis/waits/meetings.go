@@ -42,9 +42,15 @@ func (p *pair) marksOf(a *lane) (own, other *mark) {
 	return &p.marks[1], &p.marks[0]
 }
 
-// lastMeeting gives the marks of a waiting lane and of the late one at their latest meeting before a signal.
-func (s *sweep) lastMeeting(l *lane, late *signal) (own, other *mark) {
-	own, other = &l.meetings.start, &late.lane.meetings.start
+// meeting has the marks of a waiting lane and of the late one.
+type meeting struct {
+	time      trace.Time
+	own, late *mark
+}
+
+// lastMeeting gives the latest before a signal.
+func (s *sweep) lastMeeting(l *lane, late *signal) meeting {
+	own, other := &l.meetings.start, &late.lane.meetings.start
 	latest := trace.Time(-1)
 	if p := s.pairOf(l, late.lane); p != nil && p.time <= l.enter {
 		latest = p.time
@@ -65,7 +71,7 @@ func (s *sweep) lastMeeting(l *lane, late *signal) (own, other *mark) {
 	if other.stamp > late.stamp { // as when a call waits for a rank that is still starting MPI
 		other = &late.mark
 	}
-	return own, other
+	return meeting{latest, own, other}
 }
 
 // meet takes a wait that has ended, and the waiting lane's mark at its end.

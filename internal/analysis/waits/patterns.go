@@ -1,5 +1,7 @@
 package waits
 
+import "strings"
+
 // Pattern is a kind of wait. docs/waits.md has their rules.
 type Pattern uint8
 
@@ -43,6 +45,9 @@ var patternNames = [Patterns]string{
 
 // Word is what JSON and CSV call the pattern.
 func (p Pattern) Word() string { return patternNames[p] }
+
+// Phrase is what people are shown.
+func (p Pattern) Phrase() string { return strings.ReplaceAll(p.Word(), "_", " ") }
 
 // PartOf gives the pattern whose time includes this one's, if there is one.
 func (p Pattern) PartOf() (Pattern, bool) {

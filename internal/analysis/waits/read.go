@@ -27,8 +27,11 @@ type reading struct {
 
 // thread is a thread's script.
 type thread struct {
+	number     int // among its rank's
 	blocks     []spill.Block
-	activities []*Activity // by slot
+	activities []*Activity // by slot, like the next two
+	stretches  []stretches
+	accountOf  []int32
 	begin, end trace.Time
 }
 
@@ -120,7 +123,7 @@ func (r *reader) read(ctx context.Context, rank trace.Rank) *reading {
 }
 
 func (r *reader) readThread(ctx context.Context, streams trace.Streams, index int, last trace.Time) {
-	r.thread, r.posted = &thread{}, requests[posting]{}
+	r.thread, r.posted = &thread{number: index}, requests[posting]{}
 	r.slots.reset()
 	r.current, r.lastCall, r.blind, r.spent = noSlot, noSlot, false, r.spent[:0]
 	begun := false
@@ -299,7 +302,9 @@ func (r *reader) writeWork(next int32) {
 		r.spent[slot] = 0
 	}
 	if r.outside > 0 {
-		r.script.timed(workRecord, r.slot(Between, r.lastCall, trace.RegionID(next), trace.NoSite), r.outside)
+		slot := r.slot(Between, r.lastCall, trace.RegionID(next), trace.NoSite)
+		r.script.timed(workRecord, slot, r.outside)
+		r.stretches[slot].add(stretches{1, r.outside, r.outside})
 	}
 	r.touched, r.outside = r.touched[:0], 0
 }

@@ -61,6 +61,6 @@ func (r *reader) findSlot(key slotKey) int32 {
 	}
 	slot = int32(len(r.thread.activities))
 	r.slots.byKey[key], r.spent = slot, append(r.spent, 0)
-	r.thread.activities = append(r.thread.activities, r.known.intern(shared))
+	r.thread.activities, r.stretches = append(r.thread.activities, r.known.intern(shared)), append(r.stretches, stretches{})
 	return slot
 }

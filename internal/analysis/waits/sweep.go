@@ -195,7 +195,7 @@ func (s *sweep) advance(l *lane) bool {
 	for script := &l.script; script.more(s.store); {
 		record, slot, d := script.timed()
 		if record == workRecord {
-			if l.ledger.add(slot, d); l.replay.tracks {
+			if l.ledger.add(l.accountOf[slot], d); l.replay.tracks {
 				l.replay.work(slot, d)
 			}
 			continue

@@ -34,6 +34,7 @@ type Choice struct {
 	WhatIf []Scaling
 	// Progress is told now and then, from any goroutine, what is being done and how much of that is done.
 	Progress func(doing string, share float64)
+	Watcher  Watcher // may be nil
 }
 
 // tuning has what tests change.
@@ -159,6 +160,7 @@ func (j *job) read(ctx context.Context) error {
 		j.initialised = min(j.initialised, r.initialised)
 		err, j.gapped = cmp.Or(err, r.err), j.gapped || min(r.paused, r.horizon) != trace.EndOfTime
 	}
+	j.joinFirstPasses()
 	for _, o := range j.objects.list {
 		o.settle(j.Definitions)
 	}
@@ -172,7 +174,9 @@ func (j *job) read(ctx context.Context) error {
 func (j *job) findWaits(ctx context.Context) (s *sweep, ramps [][]bend, err error) {
 	run := func(doing string) error {
 		s = j.newSweep(ramps)
-		s.replay.isFirst = true
+		if s.replay.isFirst, s.delays.watcher = true, j.Choice.Watcher; ramps != nil && j.Choice.Watcher != nil {
+			j.Choice.Watcher.Restart()
+		}
 		if err := s.scale(); err != nil {
 			return err
 		}
