@@ -9,8 +9,9 @@ import (
 
 // mayImport holds the rule that imports point one way. A package is known by its first folder under internal/.
 var mayImport = map[string]string{
-	"cli":      "analysis demo export format launch probe report trace units",
-	"bench":    "format trace",
+	"cli":      "analysis demo export format launch probe report trace units viewer",
+	"bench":    "format trace viewer",
+	"viewer":   "analysis mpi trace units viewer",
 	"report":   "analysis trace units",
 	"analysis": "analysis mpi trace units",
 	"launch":   "format probe procfs trace",

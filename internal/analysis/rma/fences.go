@@ -107,6 +107,9 @@ func (s *sweeper) endMeeting(w *Window, number int64) {
 	}
 	e := Epoch{Kind: FenceEpoch, Number: number - 1, Rank: trace.NoRank, Target: trace.NoRank, Holder: trace.NoRank, Length: Unknown,
 		Waited: Unknown, Partial: len(m.arrivals) < len(w.Members) || number >= w.fences.unpaired}
+	for _, a := range m.arrivals {
+		e.Closed = max(e.Closed, a.Enter, a.Leave)
+	}
 	paired := number < w.fences.unpaired
 	if s.charging = s.takesEpoch(w, e.Number, last.Enter); paired && len(m.arrivals) > 1 && !s.Untimed {
 		s.chargeLast(w, &e, m.arrivals)

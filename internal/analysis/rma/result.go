@@ -204,6 +204,7 @@ type Epoch struct {
 	// Length ends with the closing call. It begins with the opening call, or after it for a fence epoch, which has that of
 	// its longest member.
 	Length time.Duration
+	Closed trace.Time // the latest return from its closing call, or else the last that is known of it
 	Costs  Costs[stats.Totals]
 
 	// Holder is the rank for which the others waited, or NoRank.

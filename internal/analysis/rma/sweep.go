@@ -85,7 +85,7 @@ func (s *sweeper) close(part *Part, told *signal) {
 		wait = w.locks.contention(part.Rank, told)
 	}
 	e := Epoch{Kind: told.kind, Number: told.epoch, Rank: part.Rank, Target: told.peer, Exclusive: told.marks&exclusive != 0,
-		Length: told.length, Holder: trace.NoRank, Waited: wait.length()}
+		Length: told.length, Closed: told.at, Holder: trace.NoRank, Waited: wait.length()}
 	if s.charging = s.takesEpoch(w, told.epoch, told.at); e.Waited > 0 && !s.Untimed {
 		e.Holder = wait.rank
 		s.charge(wait.culprit, []trace.Rank{part.Rank}, []span{wait.span})

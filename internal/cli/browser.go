@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"runtime"
+
+	"github.com/rankscope/rankscope/internal/report"
+)
+
+func hasDisplay() bool {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return os.Getenv("SSH_CONNECTION") == ""
+	}
+	return os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != ""
+}
+
+// showInBrowser opens a page, or says how to reach it. It gives a function that tidies up.
+func showInBrowser(stderr io.Writer, page string, port int, open bool) (tidy func()) {
+	if !hasDisplay() || os.Getenv("SSH_CONNECTION") != "" {
+		host, _ := os.Hostname()
+		if self, err := user.Current(); err == nil {
+			host = self.Username + "@" + host
+		}
+		say(stderr, "to see it on your own computer, run this there, and then open the URL:")
+		fmt.Fprintf(stderr, "  ssh -N -L %d:127.0.0.1:%d %s\n", port, port, report.ShellWords(host))
+	}
+	if !open || !hasDisplay() {
+		return func() {}
+	}
+	// Other users can read a browser's command line, so it is given a private file that leads on to the page.
+	file, err := os.CreateTemp("", "rankscope-view-*.html")
+	if err != nil {
+		return func() {}
+	}
+	fmt.Fprintf(file, `<!doctype html><meta http-equiv="refresh" content="0; url=%s"><a href="%[1]s">rankscope</a>`, page)
+	_ = file.Close() // at worst the user opens the URL
+	opener := cmp.Or(os.Getenv("BROWSER"), map[string]string{"darwin": "open", "windows": "explorer"}[runtime.GOOS], "xdg-open")
+	browser := exec.Command(opener, (&url.URL{Scheme: "file", Path: file.Name()}).String())
+	if err := browser.Start(); err != nil {
+		say(stderr, "no browser could be started, so open the URL yourself: "+err.Error())
+	} else {
+		go func() { _ = browser.Wait() }()
+	}
+	return func() { _ = os.Remove(file.Name()) }
+}

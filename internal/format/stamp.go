@@ -1,0 +1,42 @@
+package format
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// RealPath is the same however the run was named.
+func (l Location) RealPath() string { return realPath(l.Path) }
+
+// Stamp changes when any of the run's files does, and takes no longer than listing them.
+func (l Location) Stamp() string {
+	digest := sha256.New()
+	var list func(folder string, wanted func(name string) bool)
+	list = func(folder string, wanted func(name string) bool) {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			if wanted != nil && !wanted(entry.Name()) {
+				continue
+			}
+			path := filepath.Join(folder, entry.Name())
+			if info, err := os.Stat(path); err == nil && !info.IsDir() {
+				fmt.Fprintln(digest, entry.Name(), info.Size(), info.ModTime().UnixNano())
+			} else if err == nil && wanted != nil {
+				list(path, nil)
+			}
+		}
+	}
+	if info, err := os.Stat(l.Path); err == nil && info.IsDir() {
+		list(l.Path, func(name string) bool { return name == "run.json" || name == "names.json" || name == "ranks" })
+	} else {
+		// An OTF2 archive's parts are named after its anchor, and a DUMPI trace's may have any name.
+		stem := strings.TrimSuffix(filepath.Base(l.Path), filepath.Ext(l.Path))
+		list(filepath.Dir(l.Path), func(name string) bool {
+			return name == filepath.Base(l.Path) || name == stem || name == stem+".def" || strings.HasSuffix(name, ".bin")
+		})
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil))
+}
