@@ -12,10 +12,20 @@ CONDA ?= $(HOME)/.cache/rankscope-test-mpis
 # One package at a time: waiting ranks spin, and would starve each other's tests.
 GO_TEST = PATH="$$PATH:$(DUCKDB)/bin" go test -p 1 -count 1
 
-.PHONY: build demo test test-all fuzz bench lint
+.PHONY: build web web-tools demo test test-all fuzz bench lint lint-web
 
 build:
 	go build -o build/rankscope .
+
+# The viewer's page is committed as built, so that building rankscope needs no Node.js.
+WEB = internal/viewer/web
+
+web: web-tools
+	cd $(WEB) && npm run --silent build
+
+web-tools:
+	@command -v npm >/dev/null || scripts/install-packages nodejs npm
+	cd $(WEB) && npm ci
 
 demo: build
 	@command -v mpicc >/dev/null || scripts/install-packages $(DEMO_PACKAGES) || true
@@ -46,7 +56,11 @@ FORMATTED_C = $(filter-out bench/baseline.c bench/callcost.c bench/otf2_%.c inte
 	$(shell find bench internal -name '*.c' -o -name '*.h' -o -name '*.cc'))
 PROBE_FLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror
 
-lint:
+lint-web: web-tools
+	cd $(WEB) && npm run --silent lint && node build.js "$(CURDIR)/build/web"
+	@diff -rq build/web $(WEB)/dist || { echo "$(WEB)/dist is out of date: run make web"; exit 1; }
+
+lint: lint-web
 	@scripts/install-packages $(MPI_PACKAGES) clang-format clang-tidy shellcheck pyflakes3
 	@unformatted=$$(gofmt -l *.go internal); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
 	go mod tidy -diff

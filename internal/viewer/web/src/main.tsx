@@ -1,0 +1,22 @@
+// The page of `rankscope view`.
+//
+// state/ holds signals: the run, the user's view, and answers that follow them. timeline/ turns those into rows and places,
+// draw/ paints them, and ui/ has the elements round the canvas. All of it is redrawn when a signal that it read changes.
+import { effect } from "@preact/signals";
+import { render } from "preact";
+import { loadColours } from "./state/colours";
+import { keepHistory } from "./state/history";
+import { complain, generation, runName, watchRun } from "./state/run";
+import { App } from "./ui/App";
+import { onKey } from "./ui/keys";
+
+keepHistory();
+watchRun();
+addEventListener("keydown", onKey);
+effect(() => {
+  if (generation.value === 1) loadColours().catch(complain);
+});
+effect(() => {
+  if (runName.value) document.title = `${runName.value} · rankscope`;
+});
+render(<App />, document.getElementById("app") ?? document.body);

@@ -1,0 +1,136 @@
+// What is under the pointer.
+import { computed, signal } from "@preact/signals";
+import { outside, untraced } from "../state/colours";
+import { layout, processes } from "../state/run";
+import type { Selection } from "../state/selection";
+import { between, heatOf, lengthOf, range, type Span, switches } from "../state/view";
+import { clamp } from "../units";
+import { contents, heat, overlayLanes, waitLanes } from "./contents";
+import type { Arrow, Box, Communicator, Step } from "./decode";
+import { arrowLine, type Band, boxBand, memberBands, type Point, plot, type Row, rowBand, scale, visibleRows } from "./geometry";
+import { holdsCalls } from "./lanes";
+
+export type Hit =
+  | { kind: "box"; row: Row; lane: string; box: Box; wait?: Box }
+  | { kind: "frame"; lane: string; box: Box; communicator: Communicator }
+  | { kind: "arrow"; arrow: Arrow }
+  | { kind: "step"; row: Row; step: Step }
+  | { kind: "tail"; row: Row; region: number }
+  | { kind: "label"; row: Row }
+  | { kind: "heat"; first: number; last: number; share: number | null };
+
+function holds({ top, height }: Band, y: number): boolean {
+  return top <= y && y < top + height;
+}
+
+/** The span at a place, or else one within two pixels, since the thinnest are hard to point at. */
+function spanAt<T extends Span>(spans: T[] | undefined, x: number): T | undefined {
+  const time = scale.value.timeAt(x);
+  const reach = 2 * scale.value.timePerPixel;
+  const near = spans?.filter(({ start, end }) => start - reach <= time && time <= end + reach);
+  return near?.find(({ start, end }) => start <= time && time < end) ?? near?.[0];
+}
+
+function distance({ x, y }: Point, [from, to]: [Point, Point]): number {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const along = clamp(((x - from.x) * dx + (y - from.y) * dy) / (dx * dx + dy * dy || 1), 0, 1);
+  return Math.hypot(from.x + along * dx - x, from.y + along * dy - y);
+}
+
+function arrowAt(point: Point, reach: number): Hit | null {
+  let nearest: Hit | null = null;
+  let least = reach;
+  for (const arrow of switches.messages.value ? contents.value.arrows : []) {
+    const line = arrowLine(arrow);
+    const away = line ? distance(point, line) : reach;
+    if (away < least) [nearest, least] = [{ kind: "arrow", arrow }, away];
+  }
+  return nearest;
+}
+
+function frameAt({ x, y }: Point): Hit | null {
+  for (const communicator of switches.collectives.value ? contents.value.communicators : []) {
+    const box = spanAt(communicator.boxes, x);
+    if (box && memberBands(communicator).some((band) => holds(band, y))) {
+      return { kind: "frame", lane: communicator.lane, box, communicator };
+    }
+  }
+  return null;
+}
+
+function boxAt(row: Row, x: number): Hit | null {
+  const { boxes, steps } = contents.value;
+  const step = spanAt(steps.get(row.lane), x);
+  if (step) return { kind: "step", row, step };
+  for (const lane of [row.lane, ...overlayLanes(row)].reverse()) {
+    const real = boxes.get(lane)?.filter(({ id, count }) => !holdsCalls(lane) || id !== outside || count > 0);
+    const box = spanAt(real, x);
+    if (box) return { kind: "box", row, lane, box, wait: spanAt(boxes.get(`w${lane.slice(1)}`), x) };
+  }
+  const [wait] = waitLanes(row).flatMap((lane) => {
+    const box = spanAt(boxes.get(lane), x);
+    return box ? [{ kind: "box" as const, row, lane, box }] : [];
+  });
+  if (wait) return wait;
+  const tail = tailOf(row);
+  return tail && scale.value.timeAt(x) >= tail.end ? { kind: "tail", row, region: tail.stuckIn } : null;
+}
+
+/** The row's thread that never left a region. */
+export function tailOf({ rank, threads }: Row): { end: number; stuckIn: number } | null {
+  const thread = processes.value.get(rank)?.threads[threads[0] ?? -1];
+  return thread && thread.stuckIn >= 0 ? thread : null;
+}
+
+export function rankInHeat(y: number): number {
+  const ranks = layout.value?.ranks ?? 1;
+  return clamp(Math.floor(((y - plot.value.top) / plot.value.height) * ranks), 0, ranks - 1);
+}
+
+function heatAt({ x, y }: Point): Hit | null {
+  const [map, ranks] = [heat.value, layout.value?.ranks ?? 1];
+  if (!map) return null;
+  const row = Math.floor(((y - plot.value.top) / plot.value.height) * map.rows);
+  const column = Math.floor(((scale.value.timeAt(x) - map.start) / lengthOf(map)) * map.columns);
+  if (column < 0 || column >= map.columns || row >= map.rows) return null;
+  const firstOf = (index: number) => Math.floor((index * ranks) / map.rows);
+  return { kind: "heat", first: firstOf(row), last: firstOf(row + 1) - 1, share: map.shareAt(row, column) };
+}
+
+export function hitAt(point: Point): Hit | null {
+  const { left, top, width } = plot.value;
+  if (point.y < top || point.x > left + width) return null;
+  if (heatOf.value) return point.x < left ? null : heatAt(point);
+  const row = visibleRows.value.find((each) => holds(rowBand(each), point.y));
+  if (point.x < left) return row ? { kind: "label", row } : null;
+  const box = row && holds(boxBand(row), point.y) ? boxAt(row, point.x) : null;
+  return arrowAt(point, box ? 1.5 : 5) ?? box ?? frameAt(point);
+}
+
+export const pointer = signal<Point | null>(null);
+export const hovered = computed(() => pointer.value && hitAt(pointer.value));
+
+/** Where the pointer is across the range, from 0 to 1. The middle if it is elsewhere. */
+export function pointerShare(): number {
+  const x = pointer.value?.x ?? -1;
+  return x < plot.value.left ? 0.5 : clamp((scale.value.timeAt(x) - range.value.start) / lengthOf(range.value), 0, 1);
+}
+
+export function spanOfHit(hit: Hit | null): Span | null {
+  if (hit?.kind === "arrow") return between(hit.arrow.sender.time, hit.arrow.receiver.time);
+  if (hit?.kind === "step") return hit.step;
+  return hit?.kind === "box" || hit?.kind === "frame" ? hit.box : null;
+}
+
+export function selectionOfHit(hit: Hit | null, x: number): Selection | null {
+  if (hit?.kind === "arrow") {
+    const { rank, thread, time } = hit.arrow.sender;
+    return { lane: `c.${rank}.${thread}`, at: time, arrow: hit.arrow };
+  }
+  if (hit?.kind !== "box" && hit?.kind !== "frame") return null;
+  const { lane, box } = hit;
+  const at = clamp(Math.floor(scale.value.timeAt(x)), Math.max(box.start, 0), box.end - 1);
+  if (box.count >= 0) return { lane, at, merged: { start: box.start, end: box.end, count: box.count } };
+  if (holdsCalls(lane) && box.id <= untraced) return null;
+  return { lane, at, region: /^[cm]\./.test(lane) ? box.id : undefined };
+}

@@ -1,0 +1,33 @@
+// What a lane's name tells. protocol.ts lists them.
+import { epochStyles, fenceStyles } from "../palette";
+import { patternName, processes, regionName } from "../state/run";
+
+export function threadOfLane(lane: string): { rank: number; thread: number } | null {
+  const [, letter, rank, thread] = /^([cmdwpxe])\.(\d+)\.(\d+)/.exec(lane) ?? [];
+  return letter ? { rank: Number(rank), thread: letter === "e" ? 0 : Number(thread) } : null;
+}
+
+export function holdsCalls(lane: string): boolean {
+  return /^[cmd]\./.test(lane);
+}
+
+/** The looks of a lane's ids, if it holds epochs. */
+export function epochsOf(lane: string): { name: string; colour: string }[] | null {
+  if (lane.startsWith("f.")) return fenceStyles;
+  return lane.startsWith("e.") ? epochStyles : null;
+}
+
+export function nounOf(lane: string): string {
+  if (holdsCalls(lane)) return "call";
+  if (epochsOf(lane)) return "epoch";
+  return lane.startsWith("w.") ? "wait" : "collective";
+}
+
+export function boxName(lane: string, id: number): string {
+  return lane.startsWith("w.") ? patternName(id) : (epochsOf(lane)?.[id]?.name ?? regionName(id));
+}
+
+export function threadName(rank: number, thread: number): string {
+  const threads = processes.value.get(rank)?.threads ?? [];
+  return threads.length > 1 ? `rank ${rank}, ${threads[thread]?.name || `thread ${thread}`}` : `rank ${rank}`;
+}
