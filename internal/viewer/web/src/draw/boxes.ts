@@ -8,8 +8,7 @@ import { contents, overlayLanes, waitLanes } from "../timeline/contents";
 import type { Box } from "../timeline/decode";
 import { type Band, boxBand, inSight, middleOf, plot, type Row, scale } from "../timeline/geometry";
 import { tailOf } from "../timeline/hit";
-import { boxName, epochsOf, holdsCalls, nounOf } from "../timeline/lanes";
-import { counted } from "../units";
+import { boxName, epochsOf, holdsCalls, mergedName } from "../timeline/lanes";
 import { fill, fitted, hatching, type Pen, setFont, write } from "./canvas";
 
 function boxesOf(lane: string): Box[] {
@@ -42,7 +41,7 @@ function drawNames(pen: Pen, lane: string, band: Band, over: Box[]): void {
     const width = Math.min(edgeOf(box.end), plot.value.left + plot.value.width) - left - 4;
     if (width < 26 || (!epochs && box.id === outside) || isDimmed(lane, box.id)) continue;
     const name = boxName(lane, box.id);
-    const full = box.count < 0 ? name : `${counted(box.count, nounOf(lane))} merged`;
+    const full = box.count < 0 ? name : mergedName(lane, box.count);
     // "Allreduce" says more than "MPI_Al…".
     const text = fitted(pen, fitted(pen, full, width) === full ? full : full.replace(/^MPI_/, ""), width);
     if (!text || (box.count >= 0 && text !== full)) continue;

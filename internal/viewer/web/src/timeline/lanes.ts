@@ -1,6 +1,7 @@
 // What a lane's name tells. protocol.ts lists them.
 import { epochStyles, fenceStyles } from "../palette";
 import { patternName, processes, regionName } from "../state/run";
+import { counted } from "../units";
 
 export function threadOfLane(lane: string): { rank: number; thread: number } | null {
   const [, letter, rank, thread] = /^([cmdwpxe])\.(\d+)\.(\d+)/.exec(lane) ?? [];
@@ -17,10 +18,15 @@ export function epochsOf(lane: string): { name: string; colour: string }[] | nul
   return lane.startsWith("e.") ? epochStyles : null;
 }
 
-export function nounOf(lane: string): string {
+function nounOf(lane: string): string {
   if (holdsCalls(lane)) return "call";
   if (epochsOf(lane)) return "epoch";
   return lane.startsWith("w.") ? "wait" : "collective";
+}
+
+/** The count is of those that begin in the box, so it is 0 where calls only end or resume. */
+export function mergedName(lane: string, count: number): string {
+  return count > 1 ? `${counted(count, nounOf(lane))} merged` : `Parts of ${nounOf(lane)}s merged`;
 }
 
 export function boxName(lane: string, id: number): string {

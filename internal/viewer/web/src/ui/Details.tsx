@@ -6,7 +6,7 @@ import { patternName, regionName } from "../state/run";
 import { item, selectedSpan, selection, source } from "../state/selection";
 import { lengthOf, type Span } from "../state/view";
 import type { Arrow } from "../timeline/decode";
-import { nounOf, threadName } from "../timeline/lanes";
+import { mergedName, threadName } from "../timeline/lanes";
 import { bytes, counted, duration, moment, whole } from "../units";
 import { Link, Panel, Swatch } from "./controls";
 
@@ -39,13 +39,13 @@ function MessageLine({ message }: { message: Message }): JSX.Element {
       <span title={message.bytes === null ? undefined : counted(message.bytes, "byte")}>{size}</span> {sent ? "to " : "from "}
       {partner ? (
         <Link onClick={() => visit(partner)}>
-          {partner.name} on {partner.where}
+          {partner.name} on rank {peer}
         </Link>
       ) : (
         `${peer < 0 ? "an unknown rank" : `rank ${peer}`}, unmatched`
       )}
       <small>
-        tag {tag} · {communicator}
+        {[`tag ${tag}`, communicator, partner?.where].filter(Boolean).join(" · ")}
       </small>
     </li>
   );
@@ -163,7 +163,7 @@ function Selected(): JSX.Element {
     <>
       {merged && (
         <div class="lead">
-          <h3>{counted(merged.count, nounOf(lane))} merged</h3>
+          <h3>{mergedName(lane, merged.count)}</h3>
           <dl>
             <Times span={merged} />
           </dl>

@@ -1,18 +1,20 @@
 import type { JSX } from "preact";
 import { dragging } from "../state/history";
-import { patternName, regionName } from "../state/run";
+import { layout, patternName, regionName } from "../state/run";
 import { heatOf, lengthOf, switches } from "../state/view";
 import type { Box } from "../timeline/decode";
 import { size } from "../timeline/geometry";
 import { type Hit, hovered, pointer } from "../timeline/hit";
-import { boxName, holdsCalls, nounOf, threadName, threadOfLane } from "../timeline/lanes";
+import { boxName, holdsCalls, mergedName, threadName, threadOfLane } from "../timeline/lanes";
 import { counted, duration, percent, reading } from "../units";
 
 function boxLines(lane: string, box: Box, where: string): string[] {
   const [name, length] = [boxName(lane, box.id), duration(lengthOf(box))];
-  if (box.count < 0) return [name, `${length} · ${where}`];
+  // In a folded row, a box is only the stretch of a call between those inside it.
+  const mayBeCut = lane.startsWith("c.") && layout.value?.regions[box.id]?.kind !== 0;
+  if (box.count < 0) return [name, `${length}${mayBeCut ? " at a stretch" : ""} · ${where}`];
   const why = holdsCalls(lane) && switches.bytime.value ? "Most time" : "Coloured as";
-  return [`${counted(box.count, nounOf(lane))} merged`, `${length} · ${where}`, `${why}: ${name}`];
+  return [mergedName(lane, box.count), `${length} · ${where}`, `${why}: ${name}`];
 }
 
 function linesOf(hit: Hit): string[] {
