@@ -44,9 +44,7 @@ function MessageLine({ message }: { message: Message }): JSX.Element {
       ) : (
         `${peer < 0 ? "an unknown rank" : `rank ${peer}`}, unmatched`
       )}
-      <small>
-        {[`tag ${tag}`, communicator, partner?.where].filter(Boolean).join(" · ")}
-      </small>
+      <small>{[`tag ${tag}`, communicator, partner?.where].filter(Boolean).join(" · ")}</small>
     </li>
   );
 }
