@@ -2,9 +2,11 @@
 // readers: MPI is warm and strong, OpenMP green, and the rest a quiet blue.
 import type { Kind } from "./protocol";
 
+const startOrEnd = /^MPI_(Init|Init_thread|Finalize)$/i;
+
 /** Calls that often stand side by side get colours of their own, since a hash would sometimes give them the same. */
 const commonCalls: [RegExp, string][] = [
-  [/^MPI_(Init|Init_thread|Finalize)$/i, "#c9a27e"],
+  [startOrEnd, "#c9a27e"],
   [/^MPI_([bsr]?send|Put)$/i, "#f0a81f"],
   [/^MPI_(I[bsr]?send|Start|Startall|Get)$/i, "#f5cf4a"],
   [/^MPI_(M?recv|M?probe|Win_lock)$/i, "#ee7d2b"],
@@ -35,11 +37,17 @@ export function defaultColour(name: string, kind: Kind): string {
   return common?.[1] ?? byKind[kind][hash(name) % byKind[kind].length] ?? "#888888";
 }
 
+/** How far a default colour fades into the ground. Pale blues would outshine MPI on a dark one. */
+export function fading(name: string, kind: Kind, dark: boolean): number {
+  if (startOrEnd.test(name)) return dark ? 0.55 : 0.4;
+  return dark && kind !== 0 ? 0.3 : 0;
+}
+
 export const kindNames = ["MPI", "OpenMP", "Other"] as const;
 
 export const fenceStyles = [
-  { name: "Fence epoch", colour: "#8aa0d3" },
-  { name: "Fence epoch with a late rank", colour: "#d6679a" },
+  { name: "Fence epoch", colour: "#b9c1ea" },
+  { name: "Fence epoch with a late rank", colour: "#8271cc" },
 ];
 
 export const epochStyles = [

@@ -1,15 +1,21 @@
 // A row's calls or epochs, with its waits and names.
-import { textOn } from "../palette";
+import { computed } from "@preact/signals";
+import { mix, textOn } from "../palette";
 import { colours, outside, textColours } from "../state/colours";
-import { regionName, runLength } from "../state/run";
+import { layout, regionName, runLength } from "../state/run";
 import { matches } from "../state/search";
 import { ink } from "../state/theme";
+import { lengthOf, switches } from "../state/view";
 import { contents, overlayLanes, waitLanes } from "../timeline/contents";
 import type { Box } from "../timeline/decode";
 import { type Band, boxBand, inSight, middleOf, plot, type Row, scale } from "../timeline/geometry";
 import { tailOf } from "../timeline/hit";
 import { boxName, epochsOf, holdsCalls, mergedName } from "../timeline/lanes";
 import { fill, fitted, hatching, type Pen, setFont, write } from "./canvas";
+
+const shownColours = computed(() =>
+  colours.value.map((colour, id) => (matches.value?.[id] === false ? mix(colour, ink.value.outside, 0.8) : colour)),
+);
 
 function boxesOf(lane: string): Box[] {
   return contents.value.boxes.get(lane)?.filter(inSight) ?? [];
@@ -19,18 +25,25 @@ function isDimmed(lane: string, id: number): boolean {
   return holdsCalls(lane) && id !== outside && matches.value?.[id] === false;
 }
 
+/**
+ * Boxes are at least a pixel wide, so they compete for pixels, and the last one drawn wins. That is one that the search matches,
+ * then the most important kind unless colours go by time, and then the longest.
+ */
+function inDrawingOrder(lane: string): Box[] {
+  const regions = holdsCalls(lane) && !switches.bytime.value ? layout.value?.regions : undefined;
+  const sought = holdsCalls(lane) ? matches.value : null;
+  const weight = ({ id }: Box) => (sought?.[id] ? 4 : 0) - (regions && id === outside ? 3 : (regions?.[id]?.kind ?? 0));
+  return boxesOf(lane).sort((one, other) => weight(one) - weight(other) || lengthOf(one) - lengthOf(other));
+}
+
 function drawBoxes(pen: Pen, lane: string, band: Band): void {
   const { edgeOf } = scale.value;
-  const [palette, boxes] = [epochsOf(lane)?.map(({ colour }) => colour) ?? colours.value, boxesOf(lane)];
-  // The quiet time goes first, so that it covers no call that was widened to a pixel.
-  const isQuiet = ({ id }: Box) => id === outside && holdsCalls(lane);
-  for (const box of [...boxes.filter(isQuiet), ...boxes.filter((each) => !isQuiet(each))]) {
+  const palette = epochsOf(lane)?.map(({ colour }) => colour) ?? shownColours.value;
+  for (const box of inDrawingOrder(lane)) {
     const [left, right] = [edgeOf(box.start), edgeOf(box.end)];
-    const parted = right - left > 6 && box.count < 0 && !isQuiet(box);
-    pen.globalAlpha = isDimmed(lane, box.id) ? 0.2 : 1;
+    const parted = right - left > 6 && box.count < 0 && !(holdsCalls(lane) && box.id === outside);
     fill(pen, palette[box.id] ?? ink.value.muted, left, parted ? right - 0.75 : right, band);
   }
-  pen.globalAlpha = 1;
 }
 
 function drawNames(pen: Pen, lane: string, band: Band, over: Box[]): void {
@@ -70,11 +83,16 @@ function drawTail(pen: Pen, row: Row, band: Band): void {
 
 export function drawRowOfBoxes(pen: Pen, row: Row, waitStyle: CanvasPattern | string): void {
   const band = boxBand(row);
-  const lanes = [row.lane, ...overlayLanes(row)];
-  for (const lane of lanes) drawBoxes(pen, lane, band);
+  for (const lane of [row.lane, ...overlayLanes(row)]) drawBoxes(pen, lane, band);
   for (const { start, end } of waitLanes(row).flatMap(boxesOf)) {
     fill(pen, waitStyle, scale.value.edgeOf(start), scale.value.edgeOf(end), band);
   }
+}
+
+/** It goes over the arrows, which would cross the words out. */
+export function drawWordsOfRow(pen: Pen, row: Row): void {
+  const band = boxBand(row);
+  const lanes = [row.lane, ...overlayLanes(row)];
   setFont(pen, band.height < 15 ? 10 : 11, 500);
   if (band.height >= 12) {
     for (const [i, lane] of lanes.entries()) drawNames(pen, lane, band, lanes.slice(i + 1).flatMap(boxesOf));

@@ -28,7 +28,7 @@ export function drawCounter(pen: Pen, row: Row): void {
   let before: Step | undefined;
   for (const step of stepsOf(row)) {
     const [left, right] = [scale.value.edgeOf(step.start), scale.value.edgeOf(step.end)];
-    fill(pen, area, left, right, { top: yOf(step.least), height: bottom - yOf(step.least) });
+    fill(pen, area, left, right, { top: Math.min(yOf(step.least), yOf(0)), height: Math.abs(yOf(0) - yOf(step.least)) });
     fill(pen, ink.value.accent, left, right, { top: yOf(step.most) - 1, height: yOf(step.least) - yOf(step.most) + 1.5 });
     if (before?.end === step.start) {
       const [high, low] = [yOf(Math.max(before.least, step.least)), yOf(Math.min(before.most, step.most))];

@@ -43,6 +43,16 @@ function noteOf(row: Row): string {
   return `${least === most ? least : `${least} to ${most}`} ${row.note}`;
 }
 
+/** Long names of metrics and threads tend to differ at their ends. */
+function withoutMiddle(pen: Pen, text: string, width: number): string {
+  let shown = text;
+  for (let kept = Math.min(text.length - 1, 60); kept > 4 && pen.measureText(shown).width > width; kept--) {
+    const head = Math.floor(kept / 5);
+    shown = `${text.slice(0, head)}…${text.slice(head - kept)}`;
+  }
+  return shown;
+}
+
 function drawLabel(pen: Pen, row: Row): void {
   const band = rowBand(row);
   const [x, y, note] = [24 + row.indent * 12, middleOf(band), noteOf(row)];
@@ -52,7 +62,7 @@ function drawLabel(pen: Pen, row: Row): void {
   if (row.indent === 0 && row.top > 2) fill(pen, ink.value.grid, 0, size.value.width, { top: band.top, height: 1 });
   if (row.fold) drawChevron(pen, x - 11, labelY, row.fold.open);
   setFont(pen, row.indent === 0 && band.height >= 18 ? 12 : 11, row.indent === 0 ? 600 : 400);
-  write(pen, row.label, row.kind === "depth" ? ink.value.muted : ink.value.text, x, labelY, room);
+  write(pen, withoutMiddle(pen, row.label, room), row.kind === "depth" ? ink.value.muted : ink.value.text, x, labelY, room);
   const used = twoLines ? 0 : pen.measureText(row.label).width + 7;
   setFont(pen, 10.5);
   write(pen, note, ink.value.muted, x + used, twoLines ? y + 7 : y, Math.max(room - used, 1));

@@ -52,9 +52,9 @@ export function drawFrames(pen: Pen): void {
     for (const band of memberBands(communicator)) {
       for (const box of boxes) {
         const [left, right] = [snap(edgeOf(box.start)), snap(edgeOf(box.end))];
-        pen.globalAlpha = 0.08 * strength;
+        pen.globalAlpha = 0.06 * strength;
         fill(pen, ink.value.accent, left, right, band);
-        pen.globalAlpha = 0.6 * strength;
+        pen.globalAlpha = 0.45 * strength;
         pen.setLineDash(box.count < 0 ? [] : [2, 3]);
         pen.strokeRect(left - 0.5, band.top + 0.5, right - left + 1, band.height - 1);
       }

@@ -45,7 +45,10 @@ export function drawOverview(pen: Pen): void {
     for (const edge of [i, i + 1]) pen.lineTo(left + (edge / shares.value.length) * width, bottom - share * chart.height);
   }
   pen.lineTo(left + width, bottom);
-  pen.fillStyle = mix(ink.value.warm, ink.value.surface, 0.15);
+  const shading = pen.createLinearGradient(0, chart.top, 0, bottom);
+  shading.addColorStop(0, ink.value.warm);
+  shading.addColorStop(1, mix(ink.value.warm, ink.value.surface, 0.55));
+  pen.fillStyle = shading;
   pen.fill();
   if (!chosenRange.value) return;
   const [from, until] = [overviewX(range.value.start), overviewX(range.value.end)];

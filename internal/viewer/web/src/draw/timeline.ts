@@ -3,7 +3,7 @@ import { runName } from "../state/run";
 import { ink } from "../state/theme";
 import { heatOf, switches } from "../state/view";
 import { size, visibleRows } from "../timeline/geometry";
-import { drawRowOfBoxes } from "./boxes";
+import { drawRowOfBoxes, drawWordsOfRow } from "./boxes";
 import { fill, hatching, type Pen, penFor, withinPlot } from "./canvas";
 import { drawCounter } from "./counter";
 import { drawHeat } from "./heat";
@@ -12,11 +12,15 @@ import { drawArrows, drawFrames, drawPath } from "./links";
 import { drawMarks } from "./marks";
 
 function drawRows(pen: Pen): void {
-  const waitStyle = hatching(pen, "#2a0e0580");
+  const waitStyle = hatching(pen, "#2a0e0566");
   for (const row of visibleRows.value) {
     if (row.kind === "counter") drawCounter(pen, row);
     else if (row.lane) drawRowOfBoxes(pen, row, waitStyle);
   }
+}
+
+function drawWords(pen: Pen): void {
+  for (const row of visibleRows.value) drawWordsOfRow(pen, row);
 }
 
 export function drawTimeline(pen: Pen): void {
@@ -27,7 +31,7 @@ export function drawTimeline(pen: Pen): void {
     return;
   }
   drawLabels(pen);
-  const layers = [switches.collectives.value && drawFrames, drawRows, switches.messages.value && drawArrows, drawPath];
+  const layers = [switches.collectives.value && drawFrames, drawRows, switches.messages.value && drawArrows, drawWords, drawPath];
   for (const draw of layers) if (draw) withinPlot(pen, () => draw(pen));
 }
 

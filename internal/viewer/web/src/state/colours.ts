@@ -1,7 +1,7 @@
 // The colour of each region: the user's for this trace, or else the user's for all traces, or else the palette's.
 import { computed, signal } from "@preact/signals";
 import { address, get, request } from "../api";
-import { defaultColour, mix, textOn } from "../palette";
+import { defaultColour, fading, mix, textOn } from "../palette";
 import type { Settings } from "../protocol";
 import { complain, layout } from "./run";
 import { dark, ink } from "./theme";
@@ -26,8 +26,7 @@ export const colours = computed(() => {
     const chosen = forThisTrace.get(name) ?? forAll.get(name);
     if (chosen) return chosen;
     if (switches.grey.value) return mix(ink.value.muted, ink.value.surface, 0.55);
-    // Pale blues would outshine MPI on a dark ground.
-    return mix(defaultColour(name, kind), ink.value.surface, dark.value && kind !== 0 ? 0.4 : 0);
+    return mix(defaultColour(name, kind), ink.value.surface, fading(name, kind, dark.value));
   });
 });
 

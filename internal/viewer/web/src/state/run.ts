@@ -18,9 +18,9 @@ export const built = computed(() => run.value !== null && isBuilt(run.value));
 
 export const runName = computed(() => nameOf(run.value?.path ?? ""));
 
-/** Score-P calls every archive traces.otf2, so its folder says more. */
+/** Score-P calls every archive traces.otf2 and DUMPI gives a date, so the folder says more. */
 export function nameOf(path: string): string {
-  return path.split("/").findLast((part) => part !== "" && part !== "traces.otf2") ?? path;
+  return path.split("/").findLast((part) => !/^(|traces\.otf2|dumpi-[\d.]+meta)$/.test(part)) ?? path;
 }
 
 export function regionName(id: number): string {

@@ -24,8 +24,9 @@ export const size = signal({ width: 0, height: 0 });
 
 /** Names of threads and metrics need more room than those of ranks. */
 const labelWidth = computed(() => {
-  const named = layout.value?.processes.some(({ threads }) => threads.length > 1 || threads[0]?.metrics.length);
-  return named && size.value.width > 700 ? 200 : 148;
+  if (size.value.width < 700) return 148;
+  if (layout.value?.metrics.length) return 240;
+  return layout.value?.processes.some(({ threads }) => threads.length > 1) ? 180 : 148;
 });
 
 /** The canvas without the labels and the axis. */

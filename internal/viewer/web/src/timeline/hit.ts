@@ -23,12 +23,14 @@ function holds({ top, height }: Band, y: number): boolean {
   return top <= y && y < top + height;
 }
 
-/** The span at a place, or else one within two pixels, since the thinnest are hard to point at. */
+/** The span at a place, or else one within two pixels. A hairline between two wide ones wins, or it could not be pointed at. */
 function spanAt<T extends Span>(spans: T[] | undefined, x: number): T | undefined {
   const time = scale.value.timeAt(x);
   const reach = 2 * scale.value.timePerPixel;
   const near = spans?.filter(({ start, end }) => start - reach <= time && time <= end + reach);
-  return near?.find(({ start, end }) => start <= time && time < end) ?? near?.[0];
+  const exact = near?.find(({ start, end }) => start <= time && time < end);
+  if (exact && lengthOf(exact) < 3 * reach) return exact;
+  return near?.find((span) => lengthOf(span) < reach) ?? exact ?? near?.[0];
 }
 
 function distance({ x, y }: Point, [from, to]: [Point, Point]): number {

@@ -84,7 +84,15 @@ function plan(all: Layout, isOpen: IsOpen): RowPlan[] {
   const fences = all.windows
     .filter(({ hasFences }) => hasFences)
     .map(({ id, members }): RowPlan => {
-      return { kind: "epochs", label: `Window ${id}`, note: members, indent: 0, rank: -1, lane: `f.${id}`, threads: [] };
+      return {
+        kind: "epochs",
+        label: `Window ${id}`,
+        note: `fences of ${members}`,
+        indent: 0,
+        rank: -1,
+        lane: `f.${id}`,
+        threads: [],
+      };
     });
   return fences.length > mostWindowsOnTop ? [...ranks, ...fences] : [...fences, ...ranks];
 }

@@ -41,7 +41,8 @@ export function Findings(): JSX.Element {
   return (
     <Panel id="findings" title="Findings">
       <p class="headline">
-        <strong>{percent(waits.share)}</strong> of the ranks' time is waiting ({duration(waits.waiting)})
+        <strong>{percent(waits.share)}</strong> of the ranks' time is waiting{" "}
+        {waits.waiting > 0 && `(${duration(waits.waiting)})`}
       </p>
       {major?.length ? <Causes causes={major} /> : <p class="hint">No cause of waiting stands out.</p>}
       {minor?.length ? (

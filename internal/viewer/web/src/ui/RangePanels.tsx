@@ -69,7 +69,7 @@ function Sizes({ traffic: { sizes, unsized } }: { traffic: Traffic }): JSX.Eleme
     <table>
       <thead>
         <tr>
-          <th>Up to</th>
+          <th>Size</th>
           <th colSpan={2}>Messages</th>
           <th>Total</th>
         </tr>
@@ -77,7 +77,7 @@ function Sizes({ traffic: { sizes, unsized } }: { traffic: Traffic }): JSX.Eleme
       <tbody>
         {sizes.map((size) => (
           <tr key={size.least} title={`${whole(size.least)} to ${counted(size.most, "byte")}`}>
-            <td>{bytes(size.most)}</td>
+            <td>{size.least === size.most ? bytes(size.most) : `< ${bytes(size.most + 1)}`}</td>
             <td class="wide">
               <Bar share={size.count / most} />
             </td>
