@@ -137,13 +137,15 @@ func (c *Cursor) SkipTo(t int64) int {
 // MoveTo moves past so many items from the lane's start.
 func (c *Cursor) MoveTo(ordinal int) { c.moveTo(ordinal) }
 
-// At gives the item that holds a moment, or else one that ends at it.
+// At gives the item that holds a moment, or else the last that ends at it.
 func (l Lane) At(t int64) (c *Cursor, found bool) {
-	if c = l.From(t + 1); c.Next() && c.Start <= t {
+	c = l.Items()
+	ended := c.SkipTo(t + 1)
+	if c.Next() && c.Start <= t {
 		return c, true
 	}
-	c.seek(t)
-	return c, c.Next() && c.End == t
+	c.MoveTo(ended - 1)
+	return c, ended > 0 && c.Next() && c.End == t
 }
 
 // Keep gives the current item with its extras, to look at after the cursor has moved on.
