@@ -49,6 +49,8 @@ function drawBoxes(pen: Pen, lane: string, band: Band): void {
 function drawNames(pen: Pen, lane: string, band: Band, over: Box[]): void {
   const { edgeOf } = scale.value;
   const epochs = epochsOf(lane);
+  // Arrows begin and end half way down, so tall boxes have their names at the top.
+  const y = band.height >= 36 ? band.top + 11 : middleOf(band);
   for (const box of boxesOf(lane)) {
     const left = Math.max(edgeOf(box.start), plot.value.left) + 5;
     const width = Math.min(edgeOf(box.end), plot.value.left + plot.value.width) - left - 4;
@@ -62,8 +64,8 @@ function drawNames(pen: Pen, lane: string, band: Band, over: Box[]): void {
     if (over.some(({ start, end }) => edgeOf(start) < right && edgeOf(end) > left)) continue;
     const ground = epochs?.[box.id]?.colour ?? colours.value[box.id] ?? ink.value.muted;
     // Clears the hatching behind the name.
-    fill(pen, ground, left - 2, right + 2, { top: middleOf(band) - 6, height: 12 });
-    write(pen, text, epochs ? textOn(ground) : (textColours.value[box.id] ?? ""), left, middleOf(band), width + 1);
+    fill(pen, ground, left - 2, right + 2, { top: y - 6, height: 13 });
+    write(pen, text, epochs ? textOn(ground) : (textColours.value[box.id] ?? ""), left, y, width + 1);
   }
 }
 

@@ -32,13 +32,17 @@ export function drawArrow(pen: Pen, line: [Point, Point], head: number): void {
 /** The more ink they would take, the fainter they are, so that the calls show through. */
 export function drawArrows(pen: Pen): void {
   const lines = contents.value.arrows.map(arrowLine).filter((line) => line !== null);
-  const { width, height } = plot.value;
+  const { left, width, height } = plot.value;
   const length = lines.reduce((sum, [from, to]) => sum + Math.min(Math.abs(to.y - from.y), height) + 10, 0);
   const cover = length / (width * height);
-  pen.globalAlpha = clamp(0.016 / cover, 0.1, 0.85);
+  const strength = clamp(0.016 / cover, 0.1, 0.8);
   pen.strokeStyle = pen.fillStyle = ink.value.arrow;
   pen.lineWidth = 1;
-  for (const line of lines) drawArrow(pen, line, cover > 0.03 ? 4.5 : 7);
+  for (const line of lines) {
+    const onlyPasses = line.every(({ x }) => x < left || x > left + width);
+    pen.globalAlpha = onlyPasses ? strength / 4 : strength;
+    drawArrow(pen, line, cover > 0.03 ? 4.5 : 7);
+  }
 }
 
 /** They go under the calls, and fade as they crowd. */

@@ -94,7 +94,7 @@ function drawRuler(pen: Pen): void {
   const [left, right] = [scale.value.edgeOf(span.start), scale.value.edgeOf(span.end)];
   withinPlot(pen, () => shade(pen, left, right, plot.value));
   fill(pen, ink.value.accent, Math.max(left, plot.value.left), right, { top: plot.value.top - 2, height: 2 });
-  badge(pen, duration(lengthOf(span)), ink.value.accent, (left + right) / 2, plot.value.top / 2);
+  badge(pen, duration(lengthOf(span)), ink.value.accent, (left + right) / 2, plot.value.top + 9);
 }
 
 export function drawMarks(pen: Pen): void {
@@ -105,7 +105,7 @@ export function drawMarks(pen: Pen): void {
       pen.lineWidth = 2;
       pen.strokeRect(from.x, from.y, to.x - from.x, to.y - from.y);
     }
-    if (!heatOf.value) for (const draw of [drawOrigin, drawHover, drawSelection, drawArrivals]) draw(pen);
+    if (!heatOf.value) for (const draw of [drawHover, drawSelection, drawOrigin, drawArrivals]) draw(pen);
   });
   drawRuler(pen);
 }

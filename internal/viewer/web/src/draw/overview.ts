@@ -47,7 +47,7 @@ export function drawOverview(pen: Pen): void {
   pen.lineTo(left + width, bottom);
   const shading = pen.createLinearGradient(0, chart.top, 0, bottom);
   shading.addColorStop(0, ink.value.warm);
-  shading.addColorStop(1, mix(ink.value.warm, ink.value.surface, 0.55));
+  shading.addColorStop(1, mix(ink.value.warm, ink.value.surface, 0.3));
   pen.fillStyle = shading;
   pen.fill();
   if (!chosenRange.value) return;

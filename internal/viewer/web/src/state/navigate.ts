@@ -42,6 +42,14 @@ export function visitClosely(place: Place): void {
   });
 }
 
+/** The last step is a stretch of work, not one item, so there is nothing to select. */
+export function visitStep(step: Place): void {
+  batch(() => {
+    visit(step);
+    if (!step.lane.startsWith("w.")) selection.value = null;
+  });
+}
+
 export function visitRank(rank: number): void {
   heatOf.value = null;
   const row = threadRow(rank, 0);

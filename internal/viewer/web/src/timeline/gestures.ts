@@ -56,6 +56,8 @@ function slide(from: Point): Drag {
       });
     },
     click() {
+      // It may be the first half of a double click.
+      continueGesture();
       if (from.x >= plot.value.left) selection.value = selectionOfHit(hitAt(from), from.x);
     },
   };

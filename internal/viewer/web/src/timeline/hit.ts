@@ -1,6 +1,6 @@
 // What is under the pointer.
 import { computed, signal } from "@preact/signals";
-import { outside, untraced } from "../state/colours";
+import { outside } from "../state/colours";
 import { layout, processes } from "../state/run";
 import type { Selection } from "../state/selection";
 import { between, heatOf, lengthOf, range, type Span, switches } from "../state/view";
@@ -65,8 +65,7 @@ function boxAt(row: Row, x: number): Hit | null {
   const step = spanAt(steps.get(row.lane), x);
   if (step) return { kind: "step", row, step };
   for (const lane of [row.lane, ...overlayLanes(row)].reverse()) {
-    const real = boxes.get(lane)?.filter(({ id, count }) => !holdsCalls(lane) || id !== outside || count > 0);
-    const box = spanAt(real, x);
+    const box = spanAt(boxes.get(lane), x);
     if (box) return { kind: "box", row, lane, box, wait: spanAt(boxes.get(`w${lane.slice(1)}`), x) };
   }
   const [wait] = waitLanes(row).flatMap((lane) => {
@@ -106,7 +105,8 @@ export function hitAt(point: Point): Hit | null {
   const row = visibleRows.value.find((each) => holds(rowBand(each), point.y));
   if (point.x < left) return row ? { kind: "label", row } : null;
   const box = row && holds(boxBand(row), point.y) ? boxAt(row, point.x) : null;
-  return arrowAt(point, box ? 1.5 : 5) ?? box ?? frameAt(point);
+  const quiet = box?.kind === "box" && holdsCalls(box.lane) && box.box.id === outside;
+  return quiet || !box ? (arrowAt(point, 5) ?? box ?? frameAt(point)) : (arrowAt(point, 1.5) ?? box);
 }
 
 export const pointer = signal<Point | null>(null);
@@ -133,6 +133,5 @@ export function selectionOfHit(hit: Hit | null, x: number): Selection | null {
   const { lane, box } = hit;
   const at = clamp(Math.floor(scale.value.timeAt(x)), Math.max(box.start, 0), box.end - 1);
   if (box.count >= 0) return { lane, at, merged: { start: box.start, end: box.end, count: box.count } };
-  if (holdsCalls(lane) && box.id <= untraced) return null;
   return { lane, at, region: /^[cm]\./.test(lane) ? box.id : undefined };
 }

@@ -1,7 +1,7 @@
 // What the analysis of waits found, and the answer to "who caused this?".
 import type { JSX } from "preact";
 import type { Waits } from "../protocol";
-import { visit, visitClosely } from "../state/navigate";
+import { visitClosely, visitStep } from "../state/navigate";
 import { layout, run } from "../state/run";
 import { origin } from "../state/selection";
 import { duration, percent } from "../units";
@@ -71,7 +71,7 @@ export function OriginSteps(): JSX.Element | null {
       <ol class="cards steps">
         {steps.map((step) => (
           <li key={`${step.lane} ${step.start}`}>
-            <button type="button" class="card" onClick={() => visit(step)}>
+            <button type="button" class="card" onClick={() => visitStep(step)}>
               {step.text}
             </button>
           </li>

@@ -45,7 +45,7 @@ function Field({ edge, label, unit }: { edge: keyof Span; label: string; unit: U
 }
 
 export function RangeFields(): JSX.Element {
-  const unit = chosenUnit.value ?? unitFor(runLength.value);
+  const unit = chosenUnit.value ?? unitFor(Math.min(runLength.value, 1e9));
   return (
     <span class="range">
       <Field edge="start" label="Start" unit={unit} />

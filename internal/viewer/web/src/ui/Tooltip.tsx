@@ -10,6 +10,8 @@ import { counted, duration, percent, reading } from "../units";
 
 function boxLines(lane: string, box: Box, where: string): string[] {
   const [name, length] = [boxName(lane, box.id), duration(lengthOf(box))];
+  // Collectives and epochs overlap, and their boxes are cut to fit: only the details know their length.
+  if (box.count < 0 && !holdsCalls(lane) && !lane.startsWith("w.")) return [name, where];
   // In a folded row, a box is only the stretch of a call between those inside it.
   const mayBeCut = lane.startsWith("c.") && layout.value?.regions[box.id]?.kind !== 0;
   if (box.count < 0) return [name, `${length}${mayBeCut ? " at a stretch" : ""} · ${where}`];
