@@ -77,7 +77,16 @@ export function badge(pen: Pen, text: string, colour: string, x: number, y: numb
   pen.textAlign = "left";
 }
 
+const hatchings = new Map<string, CanvasPattern | string>();
+
 export function hatching(pen: Pen, colour: string): CanvasPattern | string {
+  const key = `${colour} ${density.value}`;
+  const made = hatchings.get(key) ?? makeHatching(pen, colour);
+  hatchings.set(key, made);
+  return made;
+}
+
+function makeHatching(pen: Pen, colour: string): CanvasPattern | string {
   const tile = document.createElement("canvas");
   const side = Math.round(7 * density.value);
   [tile.width, tile.height] = [side, side];

@@ -23,6 +23,7 @@ export function drawArrow(pen: Pen, line: [Point, Point], head: number): void {
   pen.moveTo(from.x, from.y);
   pen.lineTo(to.x, to.y);
   pen.stroke();
+  if (head === 0) return;
   pen.beginPath();
   pen.moveTo(to.x, to.y);
   for (const turn of [-0.42, 0.42]) pen.lineTo(to.x - head * Math.cos(angle + turn), to.y - head * Math.sin(angle + turn));
@@ -35,13 +36,14 @@ export function drawArrows(pen: Pen): void {
   const { left, width, height } = plot.value;
   const length = lines.reduce((sum, [from, to]) => sum + Math.min(Math.abs(to.y - from.y), height) + 10, 0);
   const cover = length / (width * height);
-  const strength = clamp(0.016 / cover, 0.1, 0.8);
+  const strength = clamp(0.02 / cover, 0.12, 0.8);
   pen.strokeStyle = pen.fillStyle = ink.value.arrow;
   pen.lineWidth = 1;
+  const head = lines.length > 800 ? 0 : clamp(0.25 / cover, 5, 7);
   for (const line of lines) {
     const onlyPasses = line.every(({ x }) => x < left || x > left + width);
     pen.globalAlpha = onlyPasses ? strength / 4 : strength;
-    drawArrow(pen, line, cover > 0.03 ? 4.5 : 7);
+    drawArrow(pen, line, head);
   }
 }
 

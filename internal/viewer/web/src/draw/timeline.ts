@@ -3,24 +3,18 @@ import { runName } from "../state/run";
 import { ink } from "../state/theme";
 import { heatOf, switches } from "../state/view";
 import { size, visibleRows } from "../timeline/geometry";
-import { drawRowOfBoxes, drawWordsOfRow } from "./boxes";
-import { fill, hatching, type Pen, penFor, withinPlot } from "./canvas";
+import { fill, type Pen, penFor, withinPlot } from "./canvas";
 import { drawCounter } from "./counter";
 import { drawHeat } from "./heat";
 import { drawAxis, drawLabels } from "./labels";
 import { drawArrows, drawFrames, drawPath } from "./links";
 import { drawMarks } from "./marks";
+import { drawStrips } from "./strips";
+import { drawWaits } from "./waits";
+import { drawWords } from "./words";
 
-function drawRows(pen: Pen): void {
-  const waitStyle = hatching(pen, "#2a0e0566");
-  for (const row of visibleRows.value) {
-    if (row.kind === "counter") drawCounter(pen, row);
-    else if (row.lane) drawRowOfBoxes(pen, row, waitStyle);
-  }
-}
-
-function drawWords(pen: Pen): void {
-  for (const row of visibleRows.value) drawWordsOfRow(pen, row);
+function drawCounters(pen: Pen): void {
+  for (const row of visibleRows.value) if (row.kind === "counter") drawCounter(pen, row);
 }
 
 export function drawTimeline(pen: Pen): void {
@@ -31,7 +25,15 @@ export function drawTimeline(pen: Pen): void {
     return;
   }
   drawLabels(pen);
-  const layers = [switches.collectives.value && drawFrames, drawRows, switches.messages.value && drawArrows, drawWords, drawPath];
+  const layers = [
+    switches.collectives.value && drawFrames,
+    drawStrips,
+    drawWaits,
+    drawCounters,
+    switches.messages.value && drawArrows,
+    drawWords,
+    drawPath,
+  ];
   for (const draw of layers) if (draw) withinPlot(pen, () => draw(pen));
 }
 

@@ -14,7 +14,7 @@ export interface Followed<Question, Answer> {
 
 /**
  * A superseded request is aborted, but only once it is `patience` milliseconds old. Otherwise a steady drag, which changes the
- * question with every frame, would never see an answer.
+ * question with every frame, would never see an answer. Requests are also at least half of that apart.
  */
 export function follow<Question extends Parameters, Answer>(
   name: string,
@@ -25,7 +25,8 @@ export function follow<Question extends Parameters, Answer>(
   const key = computed(() => (question.value ? `${generation.value} ${JSON.stringify(question.value)}` : ""));
   const latest = signal<{ question: Question; answer: Answer } | null>(null);
   const settled = signal<{ key: string; refusal: Refusal | null }>({ key: "", refusal: null });
-  let flight: { controller: AbortController; began: number } | null = null;
+  let flight: AbortController | null = null;
+  let sentAt = Number.NEGATIVE_INFINITY;
   let timer = 0;
 
   function sendIn(delay: number): void {
@@ -33,13 +34,17 @@ export function follow<Question extends Parameters, Answer>(
     timer = setTimeout(send, delay);
   }
 
+  function sendSoon(): void {
+    sendIn(Math.max(sentAt + (flight ? patience : patience / 2) - performance.now(), 0));
+  }
+
   async function send(): Promise<void> {
-    flight?.controller.abort();
+    flight?.abort();
     flight = null;
     const [asked, askedKey] = [question.value, key.value];
     if (!asked || askedKey === settled.value.key) return;
     const controller = new AbortController();
-    flight = { controller, began: performance.now() };
+    [flight, sentAt] = [controller, performance.now()];
     let answer: Answer | null = null;
     let refusal: Refusal | null = null;
     try {
@@ -58,10 +63,10 @@ export function follow<Question extends Parameters, Answer>(
       latest.value = answer === null ? null : { question: asked, answer };
       settled.value = { key: askedKey, refusal };
     });
-    if (key.value !== askedKey) sendIn(0);
+    if (key.value !== askedKey) sendSoon();
   }
 
-  key.subscribe(() => sendIn(flight ? flight.began + patience - performance.now() : 0));
+  key.subscribe(sendSoon);
   const isSettled = computed(() => key.value !== "" && key.value === settled.value.key);
   return {
     latest,

@@ -79,8 +79,8 @@ function boxAt(row: Row, x: number): Hit | null {
 
 /** The row's thread that never left a region. */
 export function tailOf({ rank, threads }: Row): { end: number; stuckIn: number } | null {
-  const thread = processes.value.get(rank)?.threads[threads[0] ?? -1];
-  return thread && thread.stuckIn >= 0 ? thread : null;
+  const all = processes.value.get(rank)?.threads;
+  return threads.map((id) => all?.[id]).find((thread) => thread && thread.stuckIn >= 0) ?? null;
 }
 
 export function rankInHeat(y: number): number {

@@ -42,7 +42,7 @@ export function Findings(): JSX.Element {
     <Panel id="findings" title="Findings">
       <p class="headline">
         <strong>{percent(waits.share)}</strong> of the ranks' time is waiting{" "}
-        {waits.waiting > 0 && `(${duration(waits.waiting)})`}
+        {waits.waiting > 0 && <span>({duration(waits.waiting)})</span>}
       </p>
       {major?.length ? <Causes causes={major} /> : <p class="hint">No cause of waiting stands out.</p>}
       {minor?.length ? (
