@@ -2,6 +2,7 @@ package waits
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -36,16 +37,23 @@ func (j *job) joinFirstPasses() {
 			threads, t.stretches = append(threads, t), nil
 		}
 	}
-	commonest := map[*Activity]*Activity{} // by the call at which it ends
-	for a, sum := range sums {
-		if b := commonest[a.next]; a.next != nil && (b == nil || cmp.Or(cmp.Compare(sum.count, sums[b].count), cmp.Compare(a.Name, b.Name)) > 0) {
-			commonest[a.next] = a
-		}
+	ways := map[*Activity][]*Activity{} // to each call, commonest first
+	for a := range sums {
+		ways[a.next] = append(ways[a.next], a)
+	}
+	delete(ways, nil)
+	for _, all := range ways {
+		slices.SortFunc(all, func(a, b *Activity) int {
+			return cmp.Or(cmp.Compare(sums[b].count, sums[a].count), cmp.Compare(a.Name, b.Name))
+		})
 	}
 	for _, t := range threads {
 		t.rename(func(a *Activity) *Activity {
-			if loop := commonest[a.next]; loop != nil && sums[a].isFirstPassOf(sums[loop]) {
-				return loop
+			const mostTried = 8
+			for _, loop := range ways[a.next][:min(len(ways[a.next]), mostTried)] {
+				if sums[a].isFirstPassOf(sums[loop]) {
+					return loop
+				}
 			}
 			return a
 		})

@@ -31,9 +31,9 @@ func (b *Builder) Lane(name string, shape Shape) *Writer {
 	if n := len(b.spare); n > 0 {
 		w, b.spare = b.spare[n-1], b.spare[:n-1]
 	}
-	// A seek decodes half a chunk, so wide records get short ones.
+	// A seek decodes half a chunk, so wide records get short ones, and more so those that are only ever sought.
 	w.name, w.shape = name, shape
-	w.items.reset(shape.width(), max(1024>>bits.Len(uint(shape.width()-1)), 1))
+	w.items.reset(shape.width(), 512>>bits.Len(uint(shape.width()-1))<<flag(!shape.Moments))
 	w.pyramid.reset()
 	w.totals.reset()
 	return w

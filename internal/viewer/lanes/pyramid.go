@@ -1,6 +1,10 @@
 package lanes
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/rankscope/rankscope/internal/analysis/spill"
+)
 
 // A bucket of level L is 2^L nanoseconds wide. Only *crowded* buckets are stored: a reader sums up the others from their few
 // items. So the pyramid is small, and follows a lane's density wherever that changes, while a pixel never costs more than
@@ -12,7 +16,7 @@ import "math/bits"
 
 const (
 	levels = 54 // a bucket of the last holds any time
-	crowd  = 40
+	crowd  = 24
 )
 
 type pyramid struct {
@@ -129,14 +133,26 @@ func (l Lane) Buckets(level int, from, until int64, yield func(*Bucket)) {
 	}
 }
 
-// bucket appends the items that end in the same bucket as the next.
+// bucket appends the items that end in the same bucket as the next. Most of a viewport's time is spent here, so it decodes them
+// itself.
 func (c *Cursor) bucket(items []Item, level int) []Item {
-	for before := c.position; c.Next(); before = c.position {
-		if len(items) > 0 && c.End>>level != items[0].End>>level {
-			c.position = before
+	for c.isLoaded() || c.load() {
+		step, at := spill.Word(c.data, c.at)
+		end := c.key + int64(step)
+		if len(items) > 0 && (end^c.key)>>level != 0 {
 			break
 		}
-		items = append(items, c.Item)
+		gap, at := spill.Word(c.data, at)
+		word, at := spill.Word(c.data, at)
+		items = append(items, Item{Start: c.key + int64(gap), End: end})
+		item := &items[len(items)-1]
+		item.setWord(int64(word))
+		for field := 2; field < c.width; field++ {
+			if word, at = spill.Word(c.data, at); field == 2 && c.values {
+				item.Value = wordValue(int64(word))
+			}
+		}
+		c.pass(end, at)
 	}
 	return items
 }

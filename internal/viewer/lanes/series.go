@@ -84,8 +84,17 @@ type cursor struct {
 	fields      []int64
 }
 
+func (c *cursor) isLoaded() bool { return c.first <= c.ordinal && c.ordinal < c.last }
+
+// pass moves past a record, which ends at an offset.
+func (c *cursor) pass(key int64, at int) {
+	if c.ordinal, c.key, c.at = c.ordinal+1, key, at; c.ordinal == c.last {
+		c.at = 0
+	}
+}
+
 func (c *cursor) next() bool {
-	if (c.ordinal >= c.last || c.ordinal < c.first) && !c.load() {
+	if !c.isLoaded() && !c.load() {
 		return false
 	}
 	step, at := spill.Word(c.data, c.at)
@@ -94,14 +103,13 @@ func (c *cursor) next() bool {
 		width, at = spill.Word(c.data, at)
 		c.fields = slices.Grow(c.fields[:0], int(width))[:width]
 	}
-	for i := range c.fields {
+	data, fields := c.data, c.fields
+	for i := range fields {
 		var word uint64
-		word, at = spill.Word(c.data, at)
-		c.fields[i] = int64(word)
+		word, at = spill.Word(data, at)
+		fields[i] = int64(word)
 	}
-	if c.ordinal, c.key, c.at = c.ordinal+1, c.key+int64(step), at; c.ordinal == c.last {
-		c.at = 0
-	}
+	c.pass(c.key+int64(step), at)
 	return true
 }
 
