@@ -1,17 +1,13 @@
 // A metric's track, scaled to what is in sight.
 import { mix } from "../palette";
 import { ink } from "../state/theme";
-import { contents } from "../timeline/contents";
+import { stepsOf } from "../timeline/contents";
 import type { Step } from "../timeline/decode";
-import { inSight, type Row, rowBand, scale } from "../timeline/geometry";
+import { type Row, rowBand, scale } from "../timeline/geometry";
 import { fill, type Pen } from "./canvas";
 
-function stepsOf(row: Row): Step[] {
-  return contents.value.steps.get(row.lane)?.filter(inSight) ?? [];
-}
-
 export function extentOf(row: Row): { least: number; most: number } | null {
-  const steps = stepsOf(row);
+  const steps = stepsOf(row.lane);
   if (steps.length === 0) return null;
   return { least: Math.min(...steps.map(({ least }) => least)), most: Math.max(...steps.map(({ most }) => most)) };
 }
@@ -26,7 +22,7 @@ export function drawCounter(pen: Pen, row: Row): void {
   const yOf = (value: number) => bottom - ((value - floor) / spread) * (height - 8);
   const area = mix(ink.value.surface, ink.value.accent, 0.2);
   let before: Step | undefined;
-  for (const step of stepsOf(row)) {
+  for (const step of stepsOf(row.lane)) {
     const [left, right] = [scale.value.edgeOf(step.start), scale.value.edgeOf(step.end)];
     fill(pen, area, left, right, { top: Math.min(yOf(step.least), yOf(0)), height: Math.abs(yOf(0) - yOf(step.least)) });
     fill(pen, ink.value.accent, left, right, { top: yOf(step.most) - 1, height: yOf(step.least) - yOf(step.most) + 1.5 });

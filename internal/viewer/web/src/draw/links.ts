@@ -1,7 +1,8 @@
 // What joins rows: messages, collectives and the critical path.
 import { ink } from "../state/theme";
-import { contents, pathLanes } from "../timeline/contents";
-import { arrowLine, boxBand, inSight, memberBands, type Point, plot, scale, visibleRows } from "../timeline/geometry";
+import { range } from "../state/view";
+import { boxesOf, contents, pathLanes } from "../timeline/contents";
+import { arrowLine, boxBand, memberBands, type Point, plot, scale, visibleRows } from "../timeline/geometry";
 import { clamp } from "../units";
 import { fill, type Pen, snap } from "./canvas";
 
@@ -53,7 +54,7 @@ export function drawFrames(pen: Pen): void {
   pen.strokeStyle = ink.value.accent;
   pen.lineWidth = 1;
   for (const communicator of contents.value.communicators) {
-    const boxes = communicator.boxes.filter(inSight);
+    const boxes = communicator.frames.boxes(range.value);
     const strength = clamp(plot.value.width / 60 / boxes.length, 0.25, 1);
     for (const band of memberBands(communicator)) {
       for (const box of boxes) {
@@ -73,7 +74,7 @@ export function drawPath(pen: Pen): void {
   const pieces = visibleRows.value
     .flatMap((row) => {
       const { top, height } = boxBand(row);
-      const boxes = pathLanes(row).flatMap((lane) => contents.value.boxes.get(lane)?.filter(inSight) ?? []);
+      const boxes = pathLanes(row).flatMap((lane) => boxesOf(lane));
       return boxes.map(({ start, end }) => ({ left: edgeOf(start), right: edgeOf(end), y: top + height - 1 }));
     })
     .sort((one, other) => one.left - other.left);

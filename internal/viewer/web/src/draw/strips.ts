@@ -45,9 +45,9 @@ const overlayWeight = 10;
 function paintLane(line: Uint32Array, weights: Float32Array, lane: string, bonus: number): void {
   const looks = epochsOf(lane)?.map(({ colour }) => ({ pixel: pixelOf(colour), weight: 1, parted: true })) ?? regionLooks.value;
   const [from, perTime, wide] = [range.value.start, density.value / scale.value.timePerPixel, 6 * density.value];
-  for (const { start, end, id, count } of contents.value.boxes.get(lane) ?? []) {
+  contents.value.boxes.get(lane)?.each((start, end, id, count) => {
     const look = looks[id];
-    if (!look || end < from) continue;
+    if (!look || end < from) return;
     const width = (end - start) * perTime;
     const left = Math.round((start - from) * perTime);
     const gap = look.parted && count < 0 && width > wide ? 1 : 0;
@@ -58,7 +58,7 @@ function paintLane(line: Uint32Array, weights: Float32Array, lane: string, bonus
       weights[x] = weight;
       line[x] = look.pixel;
     }
-  }
+  });
 }
 
 const strips = document.createElement("canvas");

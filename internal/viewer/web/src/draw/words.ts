@@ -4,29 +4,24 @@ import { colours, outside, textColours } from "../state/colours";
 import { regionName, runLength } from "../state/run";
 import { matches } from "../state/search";
 import { ink } from "../state/theme";
-import { lengthOf } from "../state/view";
-import { contents, overlayLanes } from "../timeline/contents";
-import type { Box } from "../timeline/decode";
+import { range } from "../state/view";
+import { boxesOf, overlayLanes } from "../timeline/contents";
 import { type Band, boxBand, inSight, middleOf, plot, type Row, scale, visibleRows } from "../timeline/geometry";
 import { tailOf } from "../timeline/hit";
 import { boxName, epochsOf, holdsCalls, mergedName } from "../timeline/lanes";
 import { fill, fitted, hatching, type Pen, setFont, write } from "./canvas";
 
-function boxesOf(lane: string): Box[] {
-  return contents.value.boxes.get(lane) ?? [];
-}
-
 function isDimmed(lane: string, id: number): boolean {
   return holdsCalls(lane) && matches.value?.[id] === false;
 }
 
-function drawNames(pen: Pen, lane: string, band: Band, over: Box[]): void {
-  const { edgeOf } = scale.value;
+function drawNames(pen: Pen, lane: string, band: Band, lanesOver: string[]): void {
+  const { edgeOf, timeAt } = scale.value;
   const epochs = epochsOf(lane);
   // Arrows begin and end half way down, so tall boxes have their names at the top.
   const y = band.height >= 36 ? band.top + 11 : middleOf(band);
   const shortest = 30 * scale.value.timePerPixel;
-  for (const box of boxesOf(lane).filter((each) => lengthOf(each) > shortest)) {
+  for (const box of boxesOf(lane, range.value, shortest)) {
     const left = Math.max(edgeOf(box.start), plot.value.left) + 5;
     const width = Math.min(edgeOf(box.end), plot.value.left + plot.value.width) - left - 4;
     if (width < 26 || (!epochs && box.id === outside) || isDimmed(lane, box.id)) continue;
@@ -36,7 +31,7 @@ function drawNames(pen: Pen, lane: string, band: Band, over: Box[]): void {
     const text = fitted(pen, fitted(pen, full, width) === full ? full : full.replace(/^MPI_/, ""), width);
     if (!text || (box.count >= 0 && text !== full)) continue;
     const right = left + pen.measureText(text).width;
-    if (over.some(({ start, end }) => edgeOf(start) < right && edgeOf(end) > left)) continue;
+    if (lanesOver.some((over) => boxesOf(over, { start: timeAt(left), end: timeAt(right) }).length > 0)) continue;
     const ground = epochs?.[box.id]?.colour ?? colours.value[box.id] ?? ink.value.muted;
     // Clears the hatching behind the name.
     fill(pen, ground, left - 2, right + 2, { top: y - 6, height: 13 });
@@ -64,7 +59,7 @@ export function drawWords(pen: Pen): void {
     const lanes = [row.lane, ...overlayLanes(row)];
     setFont(pen, band.height < 15 ? 10 : 11, 500);
     if (band.height >= 12) {
-      for (const [i, lane] of lanes.entries()) drawNames(pen, lane, band, lanes.slice(i + 1).flatMap(boxesOf));
+      for (const [i, lane] of lanes.entries()) drawNames(pen, lane, band, lanes.slice(i + 1));
     }
     drawTail(pen, row, band);
   }

@@ -3,8 +3,8 @@ import { computed } from "@preact/signals";
 import type { Heat, View } from "../protocol";
 import { follow } from "../state/follow";
 import { layout } from "../state/run";
-import { heatOf, kinds, switches, wholeRange } from "../state/view";
-import { type Contents, decodeHeat, decodeView } from "./decode";
+import { heatOf, kinds, range, type Span, switches, wholeRange } from "../state/view";
+import { type Box, type Contents, decodeHeat, decodeView, type Step } from "./decode";
 import { plot, type Row, size, visibleRows } from "./geometry";
 
 const mostLanes = 1024;
@@ -46,6 +46,14 @@ export const contents = computed((): Contents => {
   if (!latest) return { boxes: new Map(), steps: new Map(), arrows: [], communicators: [], hiddenCommunicators: 0 };
   return decodeView(latest.answer, latest.question.from, latest.question.lanes.split(","));
 });
+
+export function boxesOf(lane: string, within: Span = range.value, shortest = 0): Box[] {
+  return contents.value.boxes.get(lane)?.boxes(within, shortest) ?? [];
+}
+
+export function stepsOf(lane: string, within: Span = range.value): Step[] {
+  return contents.value.steps.get(lane)?.steps(within) ?? [];
+}
 
 const heatAnswer = follow<{ from: number; until: number; of: string }, Heat>("heat", () => {
   if (!hasRoom.value || !heatOf.value || (heatOf.value === "waiting" && !layout.value?.waits)) return null;

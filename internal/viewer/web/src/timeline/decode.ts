@@ -1,4 +1,4 @@
-// The server's lists of numbers, as objects with times since the run's start.
+// The server's lists of numbers, with times since the run's start.
 import type { Heat, View } from "../protocol";
 import type { Span } from "../state/view";
 
@@ -22,26 +22,46 @@ export interface Communicator {
   lane: string;
   name: string;
   members: number[];
-  boxes: Box[];
+  frames: Lane;
 }
 
 export interface Contents {
-  boxes: Map<string, Box[]>;
-  steps: Map<string, Step[]>;
+  boxes: Map<string, Lane>;
+  steps: Map<string, Lane>;
   arrows: Arrow[];
   communicators: Communicator[];
   hiddenCommunicators: number;
 }
 
-function spans<T>(numbers: number[] | undefined, from: number, make: (start: number, end: number, a: number, b: number) => T) {
-  const made: T[] = [];
-  let end = from;
-  for (let i = 0; numbers && i < numbers.length; i += 4) {
-    const start = end + (numbers[i] ?? 0);
-    end = start + (numbers[i + 1] ?? 0);
-    made.push(make(start, end, numbers[i + 2] ?? 0, numbers[i + 3] ?? 0));
+/** A lane, left as the server's numbers: an object for each box of each answer would swell the tab during a long pan. */
+export class Lane {
+  constructor(
+    private readonly numbers: number[] = [],
+    private readonly from = 0,
+  ) {}
+
+  each(visit: (start: number, end: number, third: number, fourth: number) => void): void {
+    const { numbers } = this;
+    let end = this.from;
+    for (let i = 0; i < numbers.length; i += 4) {
+      const start = end + (numbers[i] ?? 0);
+      end = start + (numbers[i + 1] ?? 0);
+      visit(start, end, numbers[i + 2] ?? 0, numbers[i + 3] ?? 0);
+    }
   }
-  return made;
+
+  /** Those that touch a span, and are at least so long. */
+  boxes(within: Span, shortest = 0): Box[] {
+    const found: Box[] = [];
+    this.each((start, end, id, count) => {
+      if (end >= within.start && start <= within.end && end - start >= shortest) found.push({ start, end, id, count });
+    });
+    return found;
+  }
+
+  steps(within: Span): Step[] {
+    return this.boxes(within).map(({ start, end, id: least, count: most }) => ({ start, end, least, most }));
+  }
 }
 
 export function arrowFrom(numbers: number[], from: number): Arrow {
@@ -50,13 +70,11 @@ export function arrowFrom(numbers: number[], from: number): Arrow {
 }
 
 export function decodeView(view: View, from: number, lanes: string[]): Contents {
-  const boxes = (numbers?: number[]) => spans(numbers, from, (start, end, id, count) => ({ start, end, id, count }));
-  const steps = (numbers?: number[]) => spans(numbers, from, (start, end, least, most) => ({ start, end, least, most }));
   return {
-    boxes: new Map(lanes.map((lane, i) => [lane, boxes(view.boxes[i])])),
-    steps: new Map(lanes.map((lane, i) => [lane, steps(view.counters[i])])),
+    boxes: new Map(lanes.map((lane, i) => [lane, new Lane(view.boxes[i], from)])),
+    steps: new Map(lanes.map((lane, i) => [lane, new Lane(view.counters[i], from)])),
     arrows: Array.from({ length: view.arrows.length / 7 }, (_, i) => arrowFrom(view.arrows.slice(i * 7, i * 7 + 7), from)),
-    communicators: view.frames.map((frames) => ({ ...frames, boxes: boxes(frames.boxes) })),
+    communicators: view.frames.map((frames) => ({ ...frames, frames: new Lane(frames.boxes, from) })),
     hiddenCommunicators: view.hiddenCommunicators,
   };
 }

@@ -25,8 +25,9 @@ export const size = signal({ width: 0, height: 0 });
 /** Names of threads and metrics need more room than those of ranks. */
 const labelWidth = computed(() => {
   if (size.value.width < 700) return 148;
-  if (layout.value?.metrics.length) return 240;
-  return layout.value?.processes.some(({ threads }) => threads.length > 1) ? 180 : 148;
+  const all = layout.value?.processes ?? [];
+  if (all.some(({ threads }) => threads.some(({ metrics }) => metrics.length > 0))) return 240;
+  return all.some(({ threads }) => threads.length > 1) ? 180 : 148;
 });
 
 /** The canvas without the labels and the axis. */

@@ -5,7 +5,7 @@ import { layout, processes } from "../state/run";
 import type { Selection } from "../state/selection";
 import { between, heatOf, lengthOf, range, type Span, switches } from "../state/view";
 import { clamp } from "../units";
-import { contents, heat, overlayLanes, waitLanes } from "./contents";
+import { boxesOf, contents, heat, overlayLanes, stepsOf } from "./contents";
 import type { Arrow, Box, Communicator, Step } from "./decode";
 import { arrowLine, type Band, boxBand, memberBands, type Point, plot, type Row, rowBand, scale, visibleRows } from "./geometry";
 import { holdsCalls } from "./lanes";
@@ -23,14 +23,23 @@ function holds({ top, height }: Band, y: number): boolean {
   return top <= y && y < top + height;
 }
 
-/** The span at a place, or else one within two pixels. A hairline between two wide ones wins, or it could not be pointed at. */
-function spanAt<T extends Span>(spans: T[] | undefined, x: number): T | undefined {
-  const time = scale.value.timeAt(x);
-  const reach = 2 * scale.value.timePerPixel;
-  const near = spans?.filter(({ start, end }) => start - reach <= time && time <= end + reach);
-  const exact = near?.find(({ start, end }) => start <= time && time < end);
-  if (exact && lengthOf(exact) < 3 * reach) return exact;
-  return near?.find((span) => lengthOf(span) < reach) ?? exact ?? near?.[0];
+/** The time within two pixels of a place, since the thinnest boxes are hard to point at. */
+function around(x: number): Span {
+  return { start: scale.value.timeAt(x - 2), end: scale.value.timeAt(x + 2) };
+}
+
+/** Of those around a place. Hairlines come first, or they could not be pointed at; among them, the one that the pixel shows. */
+function nearest<T extends Span>(spans: T[], x: number, kindOf: (span: T) => number = () => 0): T | undefined {
+  const { timeAt, timePerPixel } = scale.value;
+  const time = timeAt(x);
+  const away = ({ start, end }: T) => Math.max(start - time, time - end, 0);
+  const order = (span: T) => (lengthOf(span) < (away(span) === 0 ? 6 : 2) * timePerPixel ? kindOf(span) : 3);
+  return spans.sort((one, other) => order(one) - order(other) || away(one) - away(other))[0];
+}
+
+function boxIn(lane: string, x: number): Box | undefined {
+  const regions = holdsCalls(lane) && !switches.bytime.value ? layout.value?.regions : undefined;
+  return nearest(boxesOf(lane, around(x)), x, ({ id }) => regions?.[id]?.kind ?? 0);
 }
 
 function distance({ x, y }: Point, [from, to]: [Point, Point]): number {
@@ -40,19 +49,19 @@ function distance({ x, y }: Point, [from, to]: [Point, Point]): number {
 }
 
 function arrowAt(point: Point, reach: number): Hit | null {
-  let nearest: Hit | null = null;
+  let best: Hit | null = null;
   let least = reach;
   for (const arrow of switches.messages.value ? contents.value.arrows : []) {
     const line = arrowLine(arrow);
     const away = line ? distance(point, line) : reach;
-    if (away < least) [nearest, least] = [{ kind: "arrow", arrow }, away];
+    if (away < least) [best, least] = [{ kind: "arrow", arrow }, away];
   }
-  return nearest;
+  return best;
 }
 
 function frameAt({ x, y }: Point): Hit | null {
   for (const communicator of switches.collectives.value ? contents.value.communicators : []) {
-    const box = spanAt(communicator.boxes, x);
+    const box = nearest(communicator.frames.boxes(around(x)), x);
     if (box && memberBands(communicator).some((band) => holds(band, y))) {
       return { kind: "frame", lane: communicator.lane, box, communicator };
     }
@@ -60,19 +69,19 @@ function frameAt({ x, y }: Point): Hit | null {
   return null;
 }
 
+/** A neighbour's wait may be as near, so it has to overlap the box. */
+function waitIn(lane: string, box: Box, x: number): Box | undefined {
+  const waits = /^[cm]\./.test(lane) ? boxesOf(`w${lane.slice(1)}`, around(x)) : [];
+  return waits.find(({ start, end }) => start < box.end && end > box.start);
+}
+
 function boxAt(row: Row, x: number): Hit | null {
-  const { boxes, steps } = contents.value;
-  const step = spanAt(steps.get(row.lane), x);
+  const step = nearest(stepsOf(row.lane, around(x)), x);
   if (step) return { kind: "step", row, step };
   for (const lane of [row.lane, ...overlayLanes(row)].reverse()) {
-    const box = spanAt(boxes.get(lane), x);
-    if (box) return { kind: "box", row, lane, box, wait: spanAt(boxes.get(`w${lane.slice(1)}`), x) };
+    const box = boxIn(lane, x);
+    if (box) return { kind: "box", row, lane, box, wait: waitIn(lane, box, x) };
   }
-  const [wait] = waitLanes(row).flatMap((lane) => {
-    const box = spanAt(boxes.get(lane), x);
-    return box ? [{ kind: "box" as const, row, lane, box }] : [];
-  });
-  if (wait) return wait;
   const tail = tailOf(row);
   return tail && scale.value.timeAt(x) >= tail.end ? { kind: "tail", row, region: tail.stuckIn } : null;
 }

@@ -1,6 +1,6 @@
 // What a lane's name tells. protocol.ts lists them.
 import { epochStyles, fenceStyles } from "../palette";
-import { patternName, processes, regionName } from "../state/run";
+import { processes, regionName } from "../state/run";
 import { counted } from "../units";
 
 export function threadOfLane(lane: string): { rank: number; thread: number } | null {
@@ -20,8 +20,7 @@ export function epochsOf(lane: string): { name: string; colour: string }[] | nul
 
 function nounOf(lane: string): string {
   if (holdsCalls(lane)) return "call";
-  if (epochsOf(lane)) return "epoch";
-  return lane.startsWith("w.") ? "wait" : "collective";
+  return epochsOf(lane) ? "epoch" : "collective";
 }
 
 /** The count is of those that begin in the box, so it is 0 where calls only end or resume. */
@@ -30,7 +29,7 @@ export function mergedName(lane: string, count: number): string {
 }
 
 export function boxName(lane: string, id: number): string {
-  return lane.startsWith("w.") ? patternName(id) : (epochsOf(lane)?.[id]?.name ?? regionName(id));
+  return epochsOf(lane)?.[id]?.name ?? regionName(id);
 }
 
 export function threadName(rank: number, thread: number): string {

@@ -11,7 +11,7 @@ import { counted, duration, percent, reading } from "../units";
 function boxLines(lane: string, box: Box, where: string): string[] {
   const [name, length] = [boxName(lane, box.id), duration(lengthOf(box))];
   // Collectives and epochs overlap, and their boxes are cut to fit: only the details know their length.
-  if (box.count < 0 && !holdsCalls(lane) && !lane.startsWith("w.")) return [name, where];
+  if (box.count < 0 && !holdsCalls(lane)) return [name, where];
   // In a folded row, a box is only the stretch of a call between those inside it.
   const mayBeCut = lane.startsWith("c.") && layout.value?.regions[box.id]?.kind !== 0;
   if (box.count < 0) return [name, `${length}${mayBeCut ? " at a stretch" : ""} · ${where}`];
@@ -24,7 +24,7 @@ function linesOf(hit: Hit): string[] {
     case "box": {
       const owner = threadOfLane(hit.lane);
       const lines = boxLines(hit.lane, hit.box, owner ? threadName(owner.rank, owner.thread) : hit.row.label);
-      if (!hit.wait || hit.wait === hit.box) return lines;
+      if (!hit.wait) return lines;
       const length = hit.wait.count < 0 ? ` for ${duration(lengthOf(hit.wait))}` : "";
       return [...lines, `Waits${length}: ${patternName(hit.wait.id)}`];
     }
