@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/analysis/waits"
+	wt "github.com/rankscope/rankscope/internal/analysis/waits/waitstest"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
 	tt "github.com/rankscope/rankscope/internal/trace/tracetest"
@@ -143,4 +144,23 @@ func TestProgressKeepsToOneLineOfATerminal(t *testing.T) {
 	if want := eraseLine + "rankscope: reading, 25% " + eraseLine; terminal.String() != want || file.Len() > 0 {
 		t.Errorf("%q and %q", &terminal, &file)
 	}
+}
+
+func TestWhatMayBeTheWaitForACoreIsNoFinding(t *testing.T) {
+	moving := func(delay int64, runqueue time.Duration) string {
+		p := wt.New(2)
+		p.Unit = time.Millisecond
+		for step := range int64(20) {
+			for rank := range 2 {
+				start := 2 * delay * step
+				end := start + delay*(1+(step+int64(rank))%2)
+				p.Rank(rank).Work("solve", start, end).Call("MPI_Barrier", end, start+2*delay, wt.Collective())
+			}
+		}
+		p.Processes[0].Usage = &trace.Usage{Span: time.Second, Runqueue: &runqueue}
+		return waitsOf(t, p.Run, "text", "")
+	}
+	expectPhrases(t, moving(8, 100*time.Millisecond), "No findings", "only the wait for a core")
+	expectPhrases(t, moving(8, time.Millisecond), "Findings 1. The work in solve, on ranks 0-1", "!for a core")
+	expectPhrases(t, moving(30, 100*time.Millisecond), "Findings 1. The work in solve, on ranks 0-1", "!for a core")
 }

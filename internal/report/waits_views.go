@@ -68,8 +68,8 @@ func (t waitsTables) causes() table {
 		{key: "kind", value: func(c waits.Cause) cell { return words(c.Activity.Kind.Word()) }},
 		{title: "Made late", left: true, value: func(c waits.Cause) cell {
 			// The name of work between two calls mostly says where the second is.
-			if function, place, _ := strings.Cut(c.Call.Name, " at "); strings.HasSuffix(c.Activity.Name, " and "+place) {
-				return words(function)
+			if strings.HasSuffix(c.Activity.Name, " and "+c.Call.Name) || strings.HasSuffix(c.Activity.Name, " and "+t.placeOf(c.Call).Place()) {
+				return words(waits.Function(t.Definitions, c.Call))
 			}
 			return words(c.Call.Name)
 		}},

@@ -28,7 +28,7 @@ func RootCauses(r *waits.Result) (found []Finding) {
 func IsWorthFixing(r *waits.Result, cause *waits.TopCause) bool {
 	const leastShare = 0.10 // of the time between starting and ending MPI
 	lost := max(r.PerThread(cause.Time), r.Gain(cause))
-	return !cause.Doubtful && lost >= noticeable && profile.Share(lost, r.Working) >= leastShare
+	return !cause.Doubtful && !cause.MayBeNoise && lost >= noticeable && profile.Share(lost, r.Working) >= leastShare
 }
 
 // DescribeCause says who did what, whom that held up, and what a fix would gain.
@@ -55,6 +55,8 @@ func doubtAbout(r *waits.Result, cause *waits.TopCause) string {
 	switch {
 	case cause.Doubtful && cause.Kind == waits.InCall && r.Counts.UnmatchedReceives > 0:
 		return "That may itself be waiting, for messages that could not be matched."
+	case cause.MayBeNoise:
+		return "It may be only the wait for a core, as ranks shared them."
 	case times*r.Counts.LargestRepair > r.PerThread(cause.Time):
 		return fmt.Sprintf("This is uncertain, as clocks were out by up to %s.", units.Duration(r.Counts.LargestRepair))
 	}

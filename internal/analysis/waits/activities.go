@@ -117,8 +117,10 @@ func Where(d *trace.Definitions, call *Activity) string {
 		return " at " + placeOf(frames)
 	case call.Parent != nil:
 		return " in " + call.Parent.Name
+	case frames[0].Offset != 0 && frames[0].Function != "":
+		return fmt.Sprintf(" in %s (%#x)", frames[0].Function, frames[0].Offset)
 	case frames[0].Offset != 0:
-		return " at " + frames[0].String()
+		return " at " + frames[0].Place()
 	case frames[0].Function != "":
 		return " in " + frames[0].Function
 	}

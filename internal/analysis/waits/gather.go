@@ -105,6 +105,7 @@ func (c *costs) gatherCauses(r *Result) {
 	}
 	r.Top = c.sweep.topCauses(r.Causes)
 	for _, top := range r.Top {
+		top.MayBeNoise = c.sweep.mayBeNoise(r, top)
 		if all := byName[top.Name]; all.spent > 0 {
 			top.excess = min(all.short/all.spent, 1)
 		}

@@ -87,7 +87,7 @@ func (r *reader) read(ctx context.Context, rank trace.Rank) *reading {
 	}
 	defer streams.Close()
 	p := streams.Process()
-	r.process = &trace.Process{Rank: rank, State: p.State, Host: p.Host, Clock: p.Clock, Trace: p.Trace, Gaps: p.Gaps, Damage: p.Damage} // the rest may be large
+	r.process = &trace.Process{Rank: rank, State: p.State, Host: p.Host, Clock: p.Clock, Trace: p.Trace, Gaps: p.Gaps, Usage: p.Usage, Damage: p.Damage} // the rest may be large
 	if p.Trace == nil {
 		return r.reading
 	}

@@ -100,6 +100,8 @@ type TopCause struct {
 
 	// Doubtful says that it is time in MPI that the user cannot mend, or that may itself be a wait which the trace does not show.
 	Doubtful bool
+	// MayBeNoise says that it may be only the wait for a core.
+	MayBeNoise bool
 
 	// The rest is known only if Replayed is set, which is not worth the time if even the first cause is slight.
 	Replayed bool
