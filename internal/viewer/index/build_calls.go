@@ -29,6 +29,7 @@ func (j *job) calls() error {
 	l := &j.facts.Layout
 	var loops []int32
 	l.Regions, loops = regionsOf(j.Definitions)
+	j.trends = make([]trend, len(j.Metrics))
 	readings := make([]reading, len(j.Recorded))
 	var steps atomic.Int64
 	err := cores.Share(j.ctx, runtime.GOMAXPROCS(0), len(j.Recorded), func(ctx context.Context, tasks iter.Seq[int]) error {
@@ -92,12 +93,7 @@ func (j *job) describe(readings []reading) {
 	l := &j.facts.Layout
 	j.facts.Sites, j.facts.Names = j.Sites, j.Names
 	l.Format, l.Command, l.Ranks, l.Duration, l.Started = string(j.Format), strings.Join(j.Command, " "), j.Ranks, 1, j.Origin
-	for _, m := range j.Metrics {
-		if m.Accumulated {
-			m.Unit += "/s"
-		}
-		l.Metrics = append(l.Metrics, Metric{m.Name, m.Unit})
-	}
+	l.Metrics = j.describeMetrics()
 	var w profile.TraceWarnings
 	var tooDeep, missing []trace.Rank
 	for _, r := range readings {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/rma"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -87,7 +88,9 @@ func (j *job) writeWindow(b *lanes.Builder, w *rma.Window) Window {
 }
 
 func (j *job) writeEpoch(lane *lanes.Writer, window int, e *rma.Epoch) {
-	id := [rma.EpochKinds]int64{rma.FenceEpoch: flag(e.Holder != trace.NoRank), rma.AccessEpoch: accessEpoch, rma.ExposureEpoch: exposureEpoch,
+	const leastPart = 5 // of the epoch, that the others have to have waited on average for it to stand out
+	isHeld := e.Holder != trace.NoRank && leastPart*e.Waited >= e.Length*time.Duration(max(len(e.Arrivals)-1, 1))
+	id := [rma.EpochKinds]int64{rma.FenceEpoch: flag(isHeld), rma.AccessEpoch: accessEpoch, rma.ExposureEpoch: exposureEpoch,
 		rma.LockEpoch: sharedLock + flag(e.Exclusive)}[e.Kind]
 	var arrivals []Arrival
 	for _, a := range e.Arrivals {

@@ -1,10 +1,6 @@
 package index
 
 import (
-	"maps"
-	"math"
-	"slices"
-
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/viewer/lanes"
 )
@@ -46,13 +42,6 @@ type frame struct {
 	start int64
 	id    int32
 	site  trace.SiteID
-}
-
-// readings are those of one metric.
-type readings struct {
-	lane  *lanes.Writer
-	time  int64
-	value float64
 }
 
 func newThreadBuilder(j *job, regions []Region, loops []int32) *threadBuilder {
@@ -215,30 +204,6 @@ func (b *threadBuilder) popAll(at int64) {
 	}
 }
 
-// read shows a total as its rate since the last reading, and anything else as it was until the next.
-func (b *threadBuilder) read(e *trace.Event, at int64) {
-	if uint(e.Tag) >= uint(len(b.Metrics)) {
-		return
-	}
-	m, r, value := &b.Metrics[e.Tag], b.readings[e.Tag], float64(e.Number)
-	if m.Real {
-		value = math.Float64frombits(uint64(e.Number))
-	}
-	const largest = 1e290 // so that a rate is finite too
-	switch {
-	case !(math.Abs(value) < largest):
-	case r == nil:
-		name := laneOf(metric, b.id.rank(), b.id.thread(), int(e.Tag)).String()
-		b.readings[e.Tag] = &readings{b.Lane(name, lanes.Shape{Values: true}), at, value}
-	case !m.Accumulated:
-		r.lane.Add(lanes.Item{Start: r.time, End: at, Value: r.value})
-		r.time, r.value = at, value
-	case at > r.time:
-		r.lane.Add(lanes.Item{Start: r.time, End: at, Value: (value - r.value) * 1e9 / float64(at-r.time)})
-		r.time, r.value = at, value
-	}
-}
-
 func (b *threadBuilder) finish() Thread {
 	t := &b.thread
 	if b.endLoop(t.End); len(b.stack) > 0 && b.last == trace.EndOfTime {
@@ -251,13 +216,6 @@ func (b *threadBuilder) finish() Thread {
 		lane.Close()
 	}
 	t.Depths, b.depths = len(b.depths), b.depths[:0]
-	for _, id := range slices.Sorted(maps.Keys(b.readings)) {
-		r := b.readings[id]
-		if t.Metrics = append(t.Metrics, int(id)); !b.Metrics[id].Accumulated {
-			r.lane.Add(lanes.Item{Start: r.time, End: t.End, Value: r.value})
-		}
-		r.lane.Close()
-	}
-	clear(b.readings)
+	b.finishMetrics()
 	return *t
 }

@@ -149,11 +149,12 @@ func (x *Index) nextStage(last Stage) (Stage, bool) {
 // job is what the building of a stage has at hand.
 type job struct {
 	*trace.Definitions
-	ctx   context.Context
-	run   trace.Run
-	file  *lanes.File
-	facts *facts
-	done  func(share float64)
+	ctx    context.Context
+	run    trace.Run
+	file   *lanes.File
+	facts  *facts
+	done   func(share float64)
+	trends []trend // by metric
 }
 
 // HasTimeline reports whether a run has events with times.

@@ -173,9 +173,10 @@ func TestWhatATraceLacksIsShown(t *testing.T) {
 	}
 }
 
+// What falls is no running total, whatever the trace says.
 func TestMetricsAreLevelsOrRates(t *testing.T) {
 	p := wt.New(1)
-	p.Metrics = []trace.MetricDefinition{{Name: "heat", Unit: "K"}, {Name: "flops", Accumulated: true}}
+	p.Metrics = []trace.MetricDefinition{{Name: "heat", Unit: "K", Accumulated: true}, {Name: "flops", Accumulated: true}}
 	for i, value := range []int64{5, 9, 2} {
 		p.Rank(0).Event(1000*int64(i), trace.Event{Kind: trace.Metric, Number: value}).Event(1000*int64(i), trace.Event{Kind: trace.Metric, Tag: 1, Number: int64(i * i)})
 	}

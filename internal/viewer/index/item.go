@@ -74,7 +74,7 @@ func duration(n int64) string { return units.Duration(time.Duration(n)) }
 func (x *Index) Item(ctx context.Context, id LaneID, at int64, region int32) (*Item, error) {
 	return ask(ctx, x, func(s *snapshot) (*Item, error) {
 		r := s.readers()
-		c, found := r.lane(id).At(at)
+		c, found := r.lane(s.shownFor(id)).At(at)
 		if !found {
 			return nil, ErrNotFound
 		}
@@ -188,7 +188,7 @@ func (s *snapshot) describeCollective(item *Item, id LaneID, c *lanes.Cursor) {
 	f := s.facts(Calls)
 	item.Title, item.Start = f.Layout.Regions[c.ID].Name, c.End-c.Extra(collectiveLength)
 	item.note("Communicator", objectName(f.Names, s.facts(Messages).Groups[id.numbers[0]].Object))
-	item.noteNumber("Its collective", c.Extra(collectiveNumber), plain)
+	item.noteNumber("Number on it", c.Extra(collectiveNumber), plain)
 	item.noteNumber("Root", c.Extra(collectiveRoot), plain)
 	if present, size := c.Extra(collectivePresent), c.Extra(collectiveSize); present < size {
 		item.note("Members", fmt.Sprintf("%d of %d were seen", present, size))

@@ -31,8 +31,9 @@ type (
 		Kind uint8  `json:"kind"`
 	}
 	Metric struct {
-		Name string `json:"name"`
-		Unit string `json:"unit"`
+		Name   string `json:"name"`
+		Unit   string `json:"unit"`
+		IsRate bool   `json:"-"`
 	}
 	Process struct {
 		Rank    int      `json:"rank"`

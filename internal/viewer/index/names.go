@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,6 +65,7 @@ const (
 	onlyMPI     = 'm' // is not stored
 	atDepth     = 'd'
 	metric      = 'x'
+	rate        = 'y'
 	sends       = 's'
 	receives    = 'r'
 	collectives = 'g'
@@ -77,7 +79,7 @@ var letters = map[byte]struct {
 	numbers int
 	stage   Stage
 }{
-	innermost: {2, Calls}, onlyMPI: {2, Calls}, atDepth: {3, Calls}, metric: {3, Calls},
+	innermost: {2, Calls}, onlyMPI: {2, Calls}, atDepth: {3, Calls}, metric: {3, Calls}, rate: {3, Calls},
 	sends: {1, Messages}, receives: {1, Messages}, collectives: {1, Messages},
 	waiting: {2, Waits}, onPath: {2, Waits}, fences: {1, Windows}, epochs: {2, Windows},
 }
@@ -91,7 +93,7 @@ func laneOf(letter byte, numbers ...int) (id LaneID) {
 // ParseLane reads a name such as "d.3.0.1".
 func ParseLane(text string) (id LaneID, err error) {
 	parts := strings.SplitN(text, ".", len(id.numbers)+2)
-	if len(parts[0]) == 1 && parts[0][0] != sends && parts[0][0] != receives {
+	if len(parts[0]) == 1 && !slices.Contains([]byte{sends, receives, rate}, parts[0][0]) {
 		id.letter = parts[0][0]
 	}
 	if len(parts) < 2 || len(parts)-1 != letters[id.letter].numbers {

@@ -40,11 +40,28 @@ func (x *Index) Origin(ctx context.Context, id LaneID, at int64) ([]Step, error)
 					duration(wait.Extra(lateDelay)), id.rank())
 			}
 			// Two ranks may last have met long ago, and the delay is likeliest in the time before the wait.
-			from := max(met, came-2*max(wait.Extra(lateDelays), wait.End-wait.Start), 0)
+			from := max(met, came-2*max(wait.Extra(lateDelays), wait.End-wait.Start))
+			if p := s.facts(Calls).Layout.process(late.rank()); p != nil && late.thread() < len(p.Threads) {
+				from = max(from, p.Threads[late.thread()].Begin)
+			}
+			from = narrowed(r.lane(late.ofThread(innermost)), from, came, wait.Extra(lateDelay))
 			return append(steps, Step{late.ofThread(innermost).place(min(from, came), came), text}), nil
 		}
 		return steps, nil
 	})
+}
+
+// narrowed moves the start of a range to that of its last stretch that could hold the whole delay, if one is near its end.
+func narrowed(lane lanes.Lane, from, until, delay int64) int64 {
+	const most = 256
+	c := lane.Items()
+	start := from
+	for c.MoveTo(c.SkipTo(until+1) - most); c.Next() && c.End <= until; {
+		if c.End > from && c.End-c.Start >= delay && delay > 0 {
+			start = max(c.Start, from)
+		}
+	}
+	return start
 }
 
 // longestIn looks no further back than is quick.

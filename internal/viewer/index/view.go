@@ -111,7 +111,7 @@ func (x *Index) View(ctx context.Context, q ViewQuery) (*View, error) {
 			if rank := i - len(q.Lanes); rank >= 0 {
 				arrows[rank] = q.arrows(r, ranks, ranks[rank])
 			} else if id := q.Lanes[i]; id.letter == metric {
-				v.Counters[i] = q.steps(r.lane(id))
+				v.Counters[i] = q.steps(r.lane(s.shownFor(id)))
 			} else {
 				v.Boxes[i] = q.boxes(r.lane(id), id, q.perPixel())
 			}

@@ -90,7 +90,7 @@ export interface Place {
  *     d.R.T.D  whole calls at depth D; region
  *     w.R.T    waits; pattern. Merged ones are given only where they fill half of the time.
  *     p.R.T    the critical path; 0
- *     f.W      the fence epochs of window W; 0, or 1 if a rank kept the others waiting
+ *     f.W      the fence epochs of window W; 0, or 1 if a rank kept the others waiting for a fifth of it
  *     e.R.W    a rank's other epochs on window W; 0 access, 1 exposure, 2 shared lock, 3 exclusive lock
  *     x.R.T.M  the readings of metric M, in `counters`
  *
