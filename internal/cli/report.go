@@ -31,13 +31,7 @@ func reportCommand() *cobra.Command {
 		Long:    "Show where a run's time went.\n" + aboutRun,
 		Args:    oneRun,
 		PreRunE: func(command *cobra.Command, _ []string) error { return o.check(command) },
-		RunE: action(func(command *cobra.Command, args []string) error {
-			run, err := openRun(args)
-			if err != nil {
-				return err
-			}
-			return o.write(command, func(out io.Writer) error { return reportOn(out, command.ErrOrStderr(), run, o) })
-		}),
+		RunE:    o.onRun(o.analyse),
 	}
 	o.addViews(command, report.Views, "html")
 	command.Flags().BoolVar(&o.match, "match", false, "match the trace's messages and collectives, and show what is left over")
@@ -57,6 +51,10 @@ func (o *reportOptions) check(command *cobra.Command) error {
 		return errors.New("--format html writes one page with several views, so it does not go with --by or --top")
 	}
 	return nil
+}
+
+func (o *reportOptions) analyse(command *cobra.Command, out io.Writer, run trace.Run) error {
+	return reportOn(out, command.ErrOrStderr(), run, *o)
 }
 
 func writeReport(out, stderr io.Writer, path string, o reportOptions) error {

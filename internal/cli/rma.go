@@ -27,13 +27,7 @@ func rmaCommand() *cobra.Command {
 		Example: "  rankscope rma\n  rankscope rma --by fence --window 0 --epochs 100-120",
 		Args:    oneRun,
 		PreRunE: func(command *cobra.Command, _ []string) error { return o.check(command) },
-		RunE: action(func(command *cobra.Command, args []string) error {
-			run, err := openRun(args)
-			if err != nil {
-				return err
-			}
-			return o.write(command, func(out io.Writer) error { return o.analyse(command, out, run) })
-		}),
+		RunE:    o.onRun(o.analyse),
 	}
 	o.addViews(command, report.RMAViews)
 	command.Flags().String("window", "", "take only the windows in a `LIST` such as 0,2; --by window has their numbers")

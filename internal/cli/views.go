@@ -3,11 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/trace"
 )
 
 // viewFlags are the flags of an analysis that has a first screen and views.
@@ -39,4 +41,15 @@ func (v *viewFlags) parseViews(command *cobra.Command, views []string) error {
 		return oneOf("by", v.By, views)
 	}
 	return nil
+}
+
+// onRun makes a command's work of an analysis of the run that it names.
+func (v *viewFlags) onRun(analyse func(*cobra.Command, io.Writer, trace.Run) error) func(*cobra.Command, []string) error {
+	return action(func(command *cobra.Command, args []string) error {
+		run, err := openRun(args)
+		if err != nil {
+			return err
+		}
+		return v.write(command, func(out io.Writer) error { return analyse(command, out, run) })
+	})
 }

@@ -31,13 +31,7 @@ func waitsCommand() *cobra.Command {
 		Example: "  rankscope waits\n  rankscope waits --by cause\n  rankscope waits --what-if 'between halo.c:88 and solve.c:41=0.5'",
 		Args:    oneRun,
 		PreRunE: func(command *cobra.Command, _ []string) error { return o.check(command) },
-		RunE: action(func(command *cobra.Command, args []string) error {
-			run, err := openRun(args)
-			if err != nil {
-				return err
-			}
-			return o.write(command, func(out io.Writer) error { return o.analyse(command, out, run) })
-		}),
+		RunE:    o.onRun(o.analyse),
 	}
 	o.addViews(command, report.WaitsViews)
 	command.Flags().StringArrayVar(&o.whatIf, "what-if", nil,
