@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 // Each rank connects to our socket and sends the path of its file; the kernel adds who it is. We then hold a pidfd
 // for it in one epoll set. The kernel appends a pidfd to the set's ready list when its process ends, so the list has
 // the order of deaths however late we get a core, which matters because a launcher answers one death with many.
+// A rank may also keep its connection, which then closes a little earlier in its death (probe/c/keeper.c).
 type watch struct {
 	folder                 string // absolute
 	listener, poller, bell int
@@ -27,7 +29,8 @@ type watch struct {
 
 	// These belong to the goroutine of serve.
 	callers   map[int]*caller
-	living    map[int]livingRank // by pidfd
+	living    map[int]*livingRank // by pidfd
+	lines     map[int]*livingRank // by the connection that it has kept
 	lastDeath time.Time
 
 	lock  sync.Mutex
@@ -44,9 +47,13 @@ type watchedRank struct {
 func (r watchedRank) alive() bool { return r.watched && r.died.IsZero() }
 
 type livingRank struct {
-	index int
-	notes *native.Notes // nil if its file cannot be written
+	index  int
+	notes  *native.Notes // nil if its file cannot be written
+	hungUp time.Time
 }
+
+// dying is false for a rank that has closed its connection and lived on.
+func (r *livingRank) dying() bool { return time.Since(r.hungUp) < time.Second }
 
 // caller is a rank that has not yet sent all of its path.
 type caller struct {
@@ -56,8 +63,8 @@ type caller struct {
 
 // listen fails with EADDRINUSE if another process is this host's keeper.
 func listen(name, folder string) (w *watch, err error) {
-	w = &watch{folder: folder, listener: -1, poller: -1, bell: -1, callers: map[int]*caller{}, living: map[int]livingRank{},
-		lastDeath: time.Unix(0, 0)}
+	w = &watch{folder: folder, listener: -1, poller: -1, bell: -1, callers: map[int]*caller{}, living: map[int]*livingRank{},
+		lines: map[int]*livingRank{}, lastDeath: time.Unix(0, 0)}
 	for _, step := range []func(){
 		func() {
 			w.listener, err = unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
@@ -99,6 +106,9 @@ func (w *watch) close() {
 		<-w.ended
 	}
 	for fd := range w.callers {
+		unix.Close(fd)
+	}
+	for fd := range w.lines {
 		unix.Close(fd)
 	}
 	for fd, rank := range w.living {
@@ -145,6 +155,7 @@ func aliveInterval(age time.Duration) time.Duration {
 func (w *watch) serve() {
 	events := make([]unix.EpollEvent, 256)
 	var began, due time.Time // of the present spell with living ranks
+	var anyDied bool         // in it
 	for closing := false; ; {
 		timeout := -1
 		if closing {
@@ -153,7 +164,7 @@ func (w *watch) serve() {
 			began = time.Time{}
 		} else {
 			if began.IsZero() {
-				began, due = time.Now(), time.Now().Add(aliveInterval(0))
+				began, due, anyDied = time.Now(), time.Now().Add(aliveInterval(0)), false
 			}
 			timeout = int(max(time.Until(due), -time.Millisecond).Milliseconds() + 1)
 		}
@@ -180,11 +191,19 @@ func (w *watch) serve() {
 				calls = append(calls, w.accept()...)
 			case w.callers[fd] != nil:
 				calls = append(calls, fd)
+			case w.lines[fd] != nil:
+				w.lines[fd].hungUp = w.nextDeath()
+				delete(w.lines, fd)
+				w.drop(fd)
 			default:
-				if w.lastDeath.Before(began) { // show that the others outlived the first, before the launcher kills us all
-					due = time.Time{}
+				if !anyDied { // show that the others outlived the first, before the launcher kills us all
+					due, anyDied = time.Time{}, true
 				}
-				w.noteDeath(w.living[fd], w.nextDeath())
+				if rank := w.living[fd]; rank.dying() {
+					w.noteDeath(rank, rank.hungUp)
+				} else {
+					w.noteDeath(rank, w.nextDeath())
+				}
 				delete(w.living, fd)
 				w.drop(fd)
 			}
@@ -216,10 +235,20 @@ func (w *watch) answer(calls []int) {
 	var arrivals []watchedRank
 	var pidfds []int
 	for _, fd := range calls {
-		if rank, complete := w.hear(fd); complete {
-			pidfd, err := w.follow(rank.pid)
-			rank.watched = err == nil || errors.Is(err, unix.ESRCH)
-			arrivals, pidfds = append(arrivals, rank), append(pidfds, pidfd)
+		rank, complete := w.hear(fd)
+		if !complete {
+			continue
+		}
+		pidfd, err := w.follow(rank.pid)
+		rank.watched = err == nil || errors.Is(err, unix.ESRCH)
+		arrivals, pidfds = append(arrivals, rank), append(pidfds, pidfd)
+		if err == nil {
+			w.living[pidfd] = &livingRank{}
+		}
+		if err == nil && w.awaitHangUp(fd) {
+			w.lines[fd] = w.living[pidfd]
+		} else {
+			w.drop(fd)
 		}
 	}
 	var missed time.Time // nobody knows the order of those that are dead already, so they share a time
@@ -231,12 +260,12 @@ func (w *watch) answer(calls []int) {
 		if !rank.watched {
 			continue
 		}
-		living := livingRank{index: len(w.ranks) - 1}
+		living := cmp.Or(w.living[pidfds[i]], &livingRank{})
+		living.index = len(w.ranks) - 1
 		if notes, err := native.OpenNotes(rank.path); err == nil {
 			living.notes = notes
 		}
 		if pidfds[i] >= 0 {
-			w.living[pidfds[i]] = living
 			continue
 		}
 		if missed.IsZero() {
@@ -246,7 +275,8 @@ func (w *watch) answer(calls []int) {
 	}
 }
 
-// hear reads what a caller has sent, and returns its rank once it has hung up with a path in our folder.
+// hear reads what a caller has sent, and returns its rank once it has ended a path in our folder. The connection is
+// then still open.
 func (w *watch) hear(fd int) (rank watchedRank, complete bool) {
 	c := w.callers[fd]
 	for buffer := make([]byte, unix.PathMax); len(c.path) <= unix.PathMax && !complete; {
@@ -259,10 +289,18 @@ func (w *watch) hear(fd int) (rank watchedRank, complete bool) {
 		c.path, complete = append(c.path, buffer[:n]...), n == 0
 	}
 	delete(w.callers, fd)
-	w.drop(fd)
 	path := string(c.path)
-	inside, err := filepath.Rel(w.folder, path)
-	return watchedRank{path: filepath.Clean(path), pid: c.pid}, complete && err == nil && filepath.IsLocal(inside) && strings.HasSuffix(path, ".rank")
+	if inside, err := filepath.Rel(w.folder, path); !complete || err != nil || !filepath.IsLocal(inside) || !strings.HasSuffix(path, ".rank") {
+		w.drop(fd)
+		return rank, false
+	}
+	return watchedRank{path: filepath.Clean(path), pid: c.pid}, true
+}
+
+// awaitHangUp has the set report nothing of a connection but its end. It is false if that has come already.
+func (w *watch) awaitHangUp(fd int) bool {
+	ended, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, 0)
+	return ended == 0 && unix.EpollCtl(w.poller, unix.EPOLL_CTL_MOD, fd, &unix.EpollEvent{Fd: int32(fd)}) == nil
 }
 
 // follow puts a process in the set. It fails with ESRCH if that has ended.
@@ -286,7 +324,7 @@ func (w *watch) nextDeath() time.Time {
 	return w.lastDeath
 }
 
-func (w *watch) noteDeath(rank livingRank, at time.Time) {
+func (w *watch) noteDeath(rank *livingRank, at time.Time) {
 	if rank.notes != nil {
 		rank.notes.Died(at)
 		rank.notes.Close()
@@ -298,7 +336,7 @@ func (w *watch) noteDeath(rank livingRank, at time.Time) {
 
 func (w *watch) noteAlive(at time.Time) {
 	for _, rank := range w.living {
-		if rank.notes != nil {
+		if rank.notes != nil && !rank.dying() {
 			rank.notes.Alive(at)
 		}
 	}

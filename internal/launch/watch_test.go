@@ -3,6 +3,7 @@ package launch
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -29,6 +30,11 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	fmt.Fprint(connection, os.Args[3])
+	if os.Getenv("HOLD") != "" { // it hangs up at the first byte of its input
+		_ = connection.(*net.UnixConn).CloseWrite()
+		fmt.Print("!")
+		_, _ = os.Stdin.Read(make([]byte, 1))
+	}
 	connection.Close()
 	fmt.Print("!")
 	_ = syscall.Exec("/bin/cat", []string{"cat"}, nil)
@@ -102,6 +108,32 @@ func TestLateWatchKeepsTheOrderOfDeaths(t *testing.T) {
 		if rank.path != want[i] || i > 0 && !rank.died.After(dead[i-1].died) {
 			t.Fatalf("death %d is %+v, want %s", i, rank, want[i])
 		}
+	}
+}
+
+func TestDeathBeginsWhenTheRankHangsUp(t *testing.T) {
+	w := newWatch(t)
+	arrived := make(chan bool, 2)
+	w.start(func(watchedRank) { arrived <- true })
+	slow := exec.Command(os.Args[0], "rank", w.name, w.path(0))
+	slow.Env = append(os.Environ(), "HOLD=1")
+	input, _ := slow.StdinPipe()
+	output, _ := slow.StdoutPipe()
+	if err := slow.Start(); err != nil {
+		t.Fatal(err)
+	}
+	<-arrived
+	killOther := w.call(t, w.path(1))
+	<-arrived
+	fmt.Fprint(input, "!")
+	if _, err := io.ReadFull(output, make([]byte, 2)); err != nil {
+		t.Error(err)
+	}
+	killOther()
+	_, _ = slow.Process.Kill(), slow.Wait()
+	w.close()
+	if seen := w.seen(); seen[0].alive() || !seen[0].died.Before(seen[1].died) {
+		t.Errorf("%+v", seen)
 	}
 }
 
