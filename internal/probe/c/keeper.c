@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 // MPICH's launcher kills the other ranks as soon as a dying one's PMI socket closes, and their ends may show before
-// its own. The kernel closes a dying process's highest descriptor first, so one above that socket tells the keeper in time.
+// its own. The kernel closes a dying process's highest descriptor first, so one above that socket tells the keeper in
+// time.
 static void hold_until_death(int fd) {
   const char *text = getenv("PMI_FD");
   long pmi = text ? strtol(text, NULL, 10) : -1;
