@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/user"
 	"runtime"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/report"
 )
@@ -18,6 +19,28 @@ func hasDisplay() bool {
 		return os.Getenv("SSH_CONNECTION") == ""
 	}
 	return os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != ""
+}
+
+// browserFor reads BROWSER as other programs do: commands with colons between them, in which %s may stand for the address.
+func browserFor(address string) *exec.Cmd {
+	for choice := range strings.SplitSeq(os.Getenv("BROWSER"), ":") {
+		words := strings.Fields(choice)
+		if _, err := exec.LookPath(choice); err == nil { // a path may have spaces
+			words = []string{choice}
+		} else if len(words) == 0 {
+			continue
+		}
+		if !strings.Contains(choice, "%s") {
+			words = append(words, "%s")
+		}
+		for i := range words {
+			words[i] = strings.ReplaceAll(words[i], "%s", address)
+		}
+		if browser := exec.Command(words[0], words[1:]...); browser.Err == nil {
+			return browser
+		}
+	}
+	return exec.Command(cmp.Or(map[string]string{"darwin": "open", "windows": "explorer"}[runtime.GOOS], "xdg-open"), address)
 }
 
 // showInBrowser opens a page, or says how to reach it. It gives a function that tidies up.
@@ -40,8 +63,7 @@ func showInBrowser(stderr io.Writer, page string, port int, open bool) (tidy fun
 	}
 	fmt.Fprintf(file, `<!doctype html><meta http-equiv="refresh" content="0; url=%s"><a href="%[1]s">rankscope</a>`, page)
 	_ = file.Close() // at worst the user opens the URL
-	opener := cmp.Or(os.Getenv("BROWSER"), map[string]string{"darwin": "open", "windows": "explorer"}[runtime.GOOS], "xdg-open")
-	browser := exec.Command(opener, (&url.URL{Scheme: "file", Path: file.Name()}).String())
+	browser := browserFor((&url.URL{Scheme: "file", Path: file.Name()}).String())
 	if err := browser.Start(); err != nil {
 		say(stderr, "no browser could be started, so open the URL yourself: "+err.Error())
 	} else {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/probe"
+	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/viewer"
 	"github.com/rankscope/rankscope/internal/viewer/index"
 )
@@ -52,8 +53,9 @@ func findRun(path string) (viewer.Run, error) {
 	if err != nil {
 		return viewer.Run{}, err
 	}
-	return viewer.Run{Source: index.Source{Path: location.RealPath(), Stamp: location.Stamp, Open: location.Open}, Report: func(out io.Writer) error {
-		return writeReport(out, io.Discard, location.Path, reportOptions{viewFlags: viewFlags{format: "html"}})
+	source := index.Source{Path: location.RealPath(), Stamp: location.Stamp, Open: location.Open}
+	return viewer.Run{Source: source, Report: func(out io.Writer, run trace.Run) error {
+		return reportOn(out, io.Discard, run, reportOptions{viewFlags: viewFlags{format: "html"}})
 	}}, nil
 }
 

@@ -128,6 +128,19 @@ func TestTheBrowserIsGivenAPrivateFileAndNotTheToken(t *testing.T) {
 	}
 }
 
+func TestBROWSERMayBeAListOfCommands(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("my browser", nil, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for variable, want := range map[string]string{"./my browser": "./my browser|URL", "no-such-browser::sh -e": "sh|-e|URL", "sh --app=%s -e": "sh|--app=URL|-e"} {
+		t.Setenv("BROWSER", variable)
+		if have := strings.Join(browserFor("URL").Args, "|"); have != want {
+			t.Errorf("%s gives %s", variable, have)
+		}
+	}
+}
+
 func TestViewShowsTheSummaryOfARunWithNoTimeline(t *testing.T) {
 	atADesk(t)
 	dir := t.TempDir()

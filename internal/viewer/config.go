@@ -1,9 +1,11 @@
 package viewer
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,8 +16,8 @@ import (
 	"github.com/rankscope/rankscope/internal/viewer/index"
 )
 
-// config keeps the user's colours and recent runs in small files. A browser's own storage would not do, as it is lost with each
-// new port. Other viewers may be running, so each is read when it is wanted and replaced whole.
+// config keeps the user's colours, preferences and recent runs in small files. A browser's own storage would not do, as it is lost
+// with each new port. Other viewers may be running, so each is read when it is wanted and replaced whole.
 type config struct {
 	dir  string
 	lock sync.Mutex
@@ -27,6 +29,20 @@ type Settings struct {
 	ForAll       map[string]string `json:"forAll"`
 }
 
+// preferences are the page's switches. Nil is for one that the user has not set.
+type preferences map[string]*bool
+
+var preferenceNames = []string{"dark", "overview", "panels", "side"}
+
+func (p preferences) check() error {
+	for name := range p {
+		if !slices.Contains(preferenceNames, name) {
+			return fmt.Errorf("%.40q is no preference", name)
+		}
+	}
+	return nil
+}
+
 // Recent is a run that has been shown.
 type Recent struct {
 	ID     string    `json:"id"`
@@ -35,9 +51,10 @@ type Recent struct {
 }
 
 const (
-	recentFile  = "recent.json"
-	coloursFile = "colours.json"
-	mostRecent  = 20
+	recentFile      = "recent.json"
+	coloursFile     = "colours.json"
+	preferencesFile = "viewer.json"
+	mostRecent      = 20
 )
 
 var colour = regexp.MustCompile(`^#[0-9a-fA-F]{6}$`)
@@ -56,7 +73,7 @@ func (s Settings) check() error {
 // read takes a file that is missing or spoilt for an empty one.
 func (c *config) read(name string, into any) {
 	if data, err := os.ReadFile(filepath.Join(c.dir, name)); err == nil && c.dir != "" {
-		_ = json.Unmarshal(data, into)
+		_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into)
 	}
 }
 
@@ -98,6 +115,23 @@ func (c *config) settings(path string) Settings {
 
 func (c *config) setSettings(path string, s Settings) error {
 	return errors.Join(c.write(coloursFileOf(path), s.ForThisTrace), c.write(coloursFile, s.ForAll))
+}
+
+func (c *config) preferences() preferences {
+	var stored preferences
+	c.read(preferencesFile, &stored)
+	all := preferences{}
+	maps.Copy(all, stored)
+	return all
+}
+
+// prefer leaves the others as they are.
+func (c *config) prefer(changes preferences) error {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	all := c.preferences()
+	maps.Copy(all, changes)
+	return c.write(preferencesFile, all)
 }
 
 func (c *config) recent() []Recent {

@@ -89,9 +89,12 @@ func TestACallsDetailsLeadToItsPartner(t *testing.T) {
 func TestFiltersChangeThePicture(t *testing.T) {
 	p := openRelay(t, "&waits=0")
 	const drawn = "[colour(2, 50) === '" + workColour + "', colour(2, 250) === '" + recvColour + "']"
+	const overviewHasMPI = "pixel('#overview', {x: across(0.95), y: middle('#overview').y + 8}) === '#ee8a2b'"
 	p.expect(drawn, "true,true")
+	p.expect(overviewHasMPI, "true")
 	p.click("#show-mpi")
 	p.expect(drawn, "true,false")
+	p.expect(overviewHasMPI, "false")
 	p.click("#show-other")
 	p.expect(drawn, "false,false")
 	p.click("#show-mpi")
@@ -103,11 +106,12 @@ func TestFiltersChangeThePicture(t *testing.T) {
 }
 
 func TestSearchGoesBothWaysAndRound(t *testing.T) {
-	p := openRelay(t, "")
+	p := openRelay(t, "&mpi=0")
 	const outcome = "text('#search-outcome') + ': ' + text('#details dd:nth-of-type(2)')"
 	p.click("#search")
 	p.press("mpi_send" + kb.Enter)
 	p.expect(outcome, "1 of 2: 600 ms to 620 ms")
+	p.expect("$('#show-mpi').ariaPressed", "true") // or what was found could not be seen
 	p.press(kb.Enter)
 	p.expect(outcome, "2 of 2: 620 ms to 640 ms")
 	p.click("#search-next")
@@ -117,6 +121,11 @@ func TestSearchGoesBothWaysAndRound(t *testing.T) {
 	p.click("#search")
 	p.press("x")
 	p.expect("text('#search-outcome')", "none")
+	p.do(chromedp.Reload())
+	p.expect("$('#search').value", "mpi_sendx")
+	p.run("$('#search').select()")
+	p.press("outside") // which is no call
+	p.expect("$('#search').value + ': ' + text('#search-outcome')", "outside: none")
 }
 
 func TestAFindingLeadsToItsCause(t *testing.T) {
@@ -148,6 +157,18 @@ func TestTheURLHoldsTheView(t *testing.T) {
 	p.expect(view, "250 to 750,false,solve")
 	p.do(chromedp.Reload())
 	p.expect(view, "250 to 750,false,solve")
+}
+
+func TestThemeAndPanelsAreKeptFromPortToPort(t *testing.T) {
+	t.Parallel()
+	s := serve(t, runOf("/a", exchange()), Options{ConfigDir: t.TempDir()})
+	const looks = "[document.documentElement.dataset.theme, $('aside') !== null]"
+	p := openTab(t, s, "")
+	p.expect(looks, "light,true")
+	p.click("#switch-theme")
+	p.click("#toggle-side")
+	p.expect("await (await fetch('api/preferences' + location.search)).text()", `{"dark":true,"side":false}`)
+	openTab(t, s, "").expect(looks, "dark,false")
 }
 
 func TestNamesStayText(t *testing.T) {

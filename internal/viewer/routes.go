@@ -39,24 +39,26 @@ var routes = map[string]func(*request) (any, error){
 	"GET find":         (*request).find,
 	"GET source":       (*request).source,
 	"PUT settings":     (*request).putSettings,
-	"GET settings":     func(r *request) (any, error) { return r.server.config.settings(r.run.path), nil },
+	"GET settings":     func(r *request) (any, error) { return r.server.config.settings(r.run.Path), nil },
+	"PUT preferences":  (*request).putPreferences,
+	"GET preferences":  func(r *request) (any, error) { return r.server.config.preferences(), nil },
 	"GET recent":       func(r *request) (any, error) { return r.server.config.recent(), nil },
 	"DELETE recent":    func(r *request) (any, error) { return []Recent{}, r.server.config.clearRecent() },
-	"GET layout":       func(r *request) (any, error) { return r.run.Layout(r.Context()) },
+	"GET layout":       func(r *request) (any, error) { return r.run.index.Layout(r.Context()) },
 	"GET run": func(r *request) (any, error) {
-		return map[string]any{"id": r.run.id, "path": r.run.path, "stages": r.run.Status()}, nil
+		return map[string]any{"id": r.run.id, "path": r.run.Path, "stages": r.run.index.Status()}, nil
 	},
 	"GET summary": func(r *request) (any, error) {
 		from, until := r.timeRange()
-		return r.ifSound(func() (any, error) { return r.run.Summary(r.Context(), from, until) })
+		return r.ifSound(func() (any, error) { return r.run.index.Summary(r.Context(), from, until) })
 	},
 	"GET item": func(r *request) (any, error) {
 		lane, at, region := r.lane(r.text("lane")), r.time("at"), r.optional("region", -1, math.MaxInt32)
-		return r.ifSound(func() (any, error) { return r.run.Item(r.Context(), lane, at, int32(region)) })
+		return r.ifSound(func() (any, error) { return r.run.index.Item(r.Context(), lane, at, int32(region)) })
 	},
 	"GET origin": func(r *request) (any, error) {
 		lane, at := r.lane(r.text("lane")), r.time("at")
-		return r.ifSound(func() (any, error) { return r.run.Origin(r.Context(), lane, at) })
+		return r.ifSound(func() (any, error) { return r.run.index.Origin(r.Context(), lane, at) })
 	},
 }
 
@@ -82,17 +84,12 @@ func respond(w http.ResponseWriter, answer any) (err error) {
 
 // page is the report, for a run with no timeline.
 func (r *request) page() (any, error) {
-	if r.run.Status()[index.Calls.String()].State != index.Done {
-		if run, err := r.run.Run(); err == nil && !index.HasTimeline(run) {
+	if r.run.index.Status()[index.Calls.String()].State != index.Done {
+		if run, err := r.run.index.Run(); err == nil && !index.HasTimeline(run) {
 			return r.report()
 		}
 	}
 	return timelinePage(), nil
-}
-
-func (r *request) report() (any, error) {
-	html, err := r.run.report()
-	return page{html, "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}, err
 }
 
 func (r *request) view() (any, error) {
@@ -108,7 +105,7 @@ func (r *request) view() (any, error) {
 	for _, kind := range r.list("kinds", lanes.Kinds) {
 		q.Hidden[r.parse("kinds", kind, 0, lanes.Kinds-1)] = false
 	}
-	return r.ifSound(func() (any, error) { return r.run.View(r.Context(), q) })
+	return r.ifSound(func() (any, error) { return r.run.index.View(r.Context(), q) })
 }
 
 func (r *request) heat() (any, error) {
@@ -116,19 +113,19 @@ func (r *request) heat() (any, error) {
 		First: int(r.number("first", 0, trace.MaxRanks)), Waiting: r.oneOf("of", "mpi", "waiting") == "waiting"}
 	q.Last = int(r.number("last", int64(q.First), trace.MaxRanks))
 	q.From, q.Until = r.timeRange()
-	return r.ifSound(func() (any, error) { return r.run.Heat(r.Context(), q) })
+	return r.ifSound(func() (any, error) { return r.run.index.Heat(r.Context(), q) })
 }
 
 func (r *request) find() (any, error) {
 	q := index.FindQuery{Name: r.text("name"), At: r.time("at"), Rank: int(r.optional("rank", -1, trace.MaxRanks)),
 		Thread: int(r.optional("thread", -1, math.MaxInt32)), Previous: r.oneOf("direction", "next", "previous") == "previous"}
-	return r.ifSound(func() (any, error) { return r.run.Find(r.Context(), q) })
+	return r.ifSound(func() (any, error) { return r.run.index.Find(r.Context(), q) })
 }
 
 func (r *request) source() (any, error) {
 	site := r.number("site", 0, math.MaxInt32)
 	return r.ifSound(func() (any, error) {
-		frame, started, err := r.run.Site(r.Context(), int(site))
+		frame, started, err := r.run.index.Site(r.Context(), int(site))
 		if err != nil {
 			return nil, err
 		}
@@ -136,19 +133,35 @@ func (r *request) source() (any, error) {
 	})
 }
 
-func (r *request) putSettings() (any, error) {
-	var s Settings
+// readBody takes the JSON of a PUT.
+func (r *request) readBody(into interface{ check() error }) error {
 	data, err := io.ReadAll(io.LimitReader(r.Body, mostSettings+1))
 	if len(data) > mostSettings {
 		err = errors.New("they take over a megabyte")
 	}
 	if err == nil {
-		if err = json.Unmarshal(data, &s); err == nil {
-			err = s.check()
+		if err = json.Unmarshal(data, into); err == nil {
+			err = into.check()
 		}
 	}
 	if err != nil {
-		return nil, badRequest{"the settings are not valid: " + err.Error()}
+		return badRequest{"the settings are not valid: " + err.Error()}
 	}
-	return s, r.server.config.setSettings(r.run.path, s)
+	return nil
+}
+
+func (r *request) putSettings() (any, error) {
+	var s Settings
+	if err := r.readBody(&s); err != nil {
+		return nil, err
+	}
+	return s, r.server.config.setSettings(r.run.Path, s)
+}
+
+func (r *request) putPreferences() (any, error) {
+	var changes preferences
+	if err := r.readBody(&changes); err != nil {
+		return nil, err
+	}
+	return changes, r.server.config.prefer(changes)
 }

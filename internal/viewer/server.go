@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/viewer/index"
 )
 
@@ -21,7 +22,7 @@ import (
 type Run struct {
 	index.Source
 	// Report writes the page with its summary.
-	Report func(io.Writer) error
+	Report func(io.Writer, trace.Run) error
 }
 
 // Options say where a server keeps things, and whom it answers.
@@ -47,9 +48,9 @@ type Server struct {
 
 // shown is a run that has been opened.
 type shown struct {
-	*index.Index
-	id, path string
-	report   func() ([]byte, error)
+	Run
+	index *index.Index
+	id    string
 }
 
 // New starts building the run's index, which goes on until the context ends.
@@ -60,24 +61,19 @@ func New(ctx context.Context, run Run, options Options) *Server {
 }
 
 // Index is that of the first run.
-func (s *Server) Index() *index.Index { return s.first.Index }
+func (s *Server) Index() *index.Index { return s.first.index }
 
 // Stopped returns once the context has ended, and nothing half built is left.
 func (s *Server) Stopped() {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	for _, run := range s.runs {
-		run.Stopped()
+		run.index.Stopped()
 	}
 }
 
 func (s *Server) open(run Run) *shown {
-	opened := &shown{Index: index.Open(s.ctx, run.Source, s.options.CacheDir, index.Windows), id: index.ID(run.Path), path: run.Path}
-	opened.report = sync.OnceValues(func() ([]byte, error) {
-		var page strings.Builder
-		err := run.Report(&page)
-		return []byte(page.String()), err
-	})
+	opened := &shown{run, index.Open(s.ctx, run.Source, s.options.CacheDir, index.Windows), index.ID(run.Path)}
 	s.runs[opened.id] = opened
 	s.config.noteOpened(run.Path)
 	return opened
@@ -108,11 +104,15 @@ func (s *Server) find(id string) (*shown, error) {
 
 // allows guards against a foreign page that has had its own name resolved to this machine. Any port will do, as ssh may map it.
 func (s *Server) allows(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	isNamed := func(name string) bool { return strings.EqualFold(name, strings.Trim(host, "[]")) }
+	isNamed := func(name string) bool { return strings.EqualFold(hostIn(name), hostIn(host)) }
 	return slices.ContainsFunc(append([]string{"localhost", "127.0.0.1", "::1"}, s.options.Hosts...), isNamed)
+}
+
+func hostIn(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return strings.Trim(address, "[]")
 }
 
 // ServeHTTP goes by the end of a path, so any prefix will do. The token is in each URL and in no cookie, which other users'

@@ -20,7 +20,7 @@ import (
 
 func runOf(path string, run *tt.Run) Run {
 	return Run{index.Source{Path: path, Stamp: func() string { return "" }, Open: func() (trace.Run, error) { return run.Open(), nil }},
-		func(w io.Writer) error { _, err := io.WriteString(w, "the report of "+path); return err }}
+		func(w io.Writer, _ trace.Run) error { _, err := io.WriteString(w, "the report of "+path); return err }}
 }
 
 func exchange() *tt.Run {
@@ -56,7 +56,7 @@ func expect(t *testing.T, s *Server, request string, status int, phrase string) 
 }
 
 func TestNothingIsServedWithoutTheTokenAndAKnownHost(t *testing.T) {
-	s := serve(t, runOf("/a", exchange()), Options{Hosts: []string{"hub.example"}})
+	s := serve(t, runOf("/a", exchange()), Options{Hosts: []string{"hub.example", "ondemand.example:8443"}})
 	for route := range routes {
 		method, name, _ := strings.Cut(route, " ")
 		for _, query := range []string{"", "?token=", "?token=x", "?token=TOKENx"} {
@@ -66,7 +66,7 @@ func TestNothingIsServedWithoutTheTokenAndAKnownHost(t *testing.T) {
 			expect(t, s, method+" http://"+host+"/api/"+name+"?token=TOKEN", 403, "--allow-host")
 		}
 	}
-	for _, base := range []string{"localhost", "127.0.0.1:9", "[::1]:9", "HUB.example/user/a/proxy/8000", "localhost/api/proxy"} {
+	for _, base := range []string{"localhost", "127.0.0.1:9", "[::1]:9", "HUB.example/user/a/proxy/8000", "ondemand.example:8443", "localhost/api/proxy"} {
 		expect(t, s, "GET http://"+base+"/?token=TOKEN", 200, `<div id="app">`)
 		expect(t, s, "GET http://"+base+"/api/run?token=TOKEN", 200, `"path":"/a"`)
 	}
@@ -165,6 +165,64 @@ func TestColoursAndRecentRunsOutliveTheServer(t *testing.T) {
 	expect(t, s, "GET "+api+"report"+other, 200, "the report of /a")
 	expect(t, s, "DELETE "+api+"recent?token=TOKEN", 200, "[]")
 	expect(t, first, "GET "+api+"run?token=TOKEN&run="+index.ID("/b"), 404, "no recent run")
+}
+
+func TestPreferencesOutliveTheServer(t *testing.T) {
+	options := Options{ConfigDir: t.TempDir()}
+	first, second := serve(t, runOf("/a", exchange()), options), serve(t, runOf("/b", exchange()), options)
+	const route = api + "preferences?token=TOKEN"
+	expect(t, first, "GET "+route, 200, "{}")
+	expect(t, first, "PUT "+route+` {"dark": true, "side": true}`, 200, "")
+	expect(t, second, "PUT "+route+` {"panels": false, "side": null}`, 200, "")
+	expect(t, first, "PUT "+route+` {"size": true}`, 400, "no preference")
+	expect(t, first, "PUT "+route+` {"dark": 1}`, 400, "not valid")
+	expect(t, first, "GET "+route, 200, `{"dark":true,"panels":false,"side":null}`)
+}
+
+// The data serves as each file that the server reads, and as the body of each PUT.
+func FuzzFilesAndBodies(f *testing.F) {
+	dir, run := f.TempDir(), exchange()
+	run.Sites = []trace.Site{{Frames: []trace.Frame{{File: filepath.Join(dir, "a.c"), Line: 1}}}}
+	s := serve(f, runOf("/a", run), Options{ConfigDir: dir})
+	for _, seed := range []string{"null", `{"dark": true}`, `{"forAll": {"f": "#112233"}}`, `[{"id": "1", "opened": "2020-01-01T00:00:00Z"}]`, "\xff\r\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data string) {
+		for _, name := range []string{"a.c", recentFile, coloursFile, preferencesFile} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(data), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for _, route := range []string{"GET source", "GET recent", "GET settings", "GET preferences", "PUT settings", "PUT preferences"} {
+			method, name, _ := strings.Cut(route, " ")
+			if w := send(t.Context(), s, method, api+name+"?site=0&token=TOKEN", data); w.Code >= 500 || method == "GET" && w.Body.String() == "null" {
+				t.Error(route, w.Code, w.Body)
+			}
+		}
+	})
+}
+
+func TestAnAbandonedReportStopsReading(t *testing.T) {
+	ctx, abandon := context.WithCancel(t.Context())
+	run := runOf("/a", exchange())
+	run.Report = func(_ io.Writer, run trace.Run) error {
+		streams, err := run.Streams(0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer streams.Close()
+		abandon()
+		for range streams.Events(0, 0) {
+			t.Error("it was given events")
+		}
+		if _, err := run.Process(1); err == nil {
+			t.Error("it was given another rank")
+		}
+		return nil
+	}
+	if w := send(ctx, serve(t, run, Options{}), "GET", api+"report?token=TOKEN", ""); w.Code != http.StatusServiceUnavailable {
+		t.Error("part of a report was sent:", w.Code)
+	}
 }
 
 func TestAProfileShowsItsReport(t *testing.T) {

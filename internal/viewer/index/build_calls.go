@@ -56,10 +56,9 @@ func (j *job) calls() error {
 	if j.describe(readings); len(l.Processes) == 0 {
 		return errors.New(strings.Join(append([]string{"no rank's trace can be read"}, l.Warnings...), "; "))
 	}
-	const overviewRows, overviewColumns = 64, 512
 	s := &snapshot{ctx: j.ctx}
 	s.built[Calls] = &built{j.file.Stored(), *j.facts}
-	l.Overview, err = s.heat(HeatQuery{0, l.Duration, overviewColumns, overviewRows, 0, l.Ranks - 1, false}, l.Ranks)
+	l.Overview, err = s.overview()
 	return cmp.Or(err, j.file.Failure())
 }
 

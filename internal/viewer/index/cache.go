@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/viewer/lanes"
@@ -34,16 +35,17 @@ func cacheFor(dir string, source Source) cache {
 	return c
 }
 
-// stamp includes the program, as another one may write or mean something else.
-func (x *Index) stamp() string {
-	stamp := x.source.Stamp()
-	if program, err := os.Executable(); err == nil {
-		if info, err := os.Stat(program); err == nil {
-			stamp += fmt.Sprint(" ", info.Size(), " ", info.ModTime().UnixNano())
-		}
+// stamp is never empty. It includes the program, as another one may write or mean something else.
+func (s Source) stamp() string { return s.Stamp() + " " + programStamp() }
+
+var programStamp = sync.OnceValue(func() string {
+	program, _ := os.Executable() // the next step tells
+	info, err := os.Stat(program)
+	if err != nil {
+		return ""
 	}
-	return stamp
-}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+})
 
 // load gives nil for a stage that is missing, stale or damaged.
 func (c cache) load(stage Stage, stamp string) *built {

@@ -2,7 +2,9 @@ package index
 
 import (
 	"context"
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/rankscope/rankscope/internal/viewer/lanes"
 )
@@ -30,11 +32,11 @@ const (
 
 // Heat looks at a sample of the ranks where there are very many.
 func (x *Index) Heat(ctx context.Context, q HeatQuery) (Heat, error) {
-	const mostRanks = 2048
-	return ask(ctx, x, func(s *snapshot) (Heat, error) { return s.heat(q, mostRanks) })
+	return ask(ctx, x, func(s *snapshot) (Heat, error) { return s.heat(q) })
 }
 
-func (s *snapshot) heat(q HeatQuery, mostRanks int) (Heat, error) {
+func (s *snapshot) heat(q HeatQuery) (Heat, error) {
+	const mostRanks = 2048
 	layout := &s.facts(Calls).Layout
 	ranks := min(q.Last, layout.Ranks-1) - q.First + 1
 	if ranks <= 0 {
@@ -57,16 +59,25 @@ func (s *snapshot) heat(q HeatQuery, mostRanks int) (Heat, error) {
 	})
 }
 
-// addRank takes the threads that call MPI, or else the first.
-func (q *HeatQuery) addRank(r *readers, p *Process, busy, seen columns) {
-	counted := false
-	for i := len(p.Threads) - 1; i >= 0; i-- {
-		t := &p.Threads[i]
-		if !t.CallsMPI && (i > 0 || counted) {
-			continue
+// leadingThreads gives those that call MPI, or else the first that has calls.
+func (p *Process) leadingThreads() iter.Seq2[int, Thread] {
+	return func(yield func(int, Thread) bool) {
+		first := slices.IndexFunc(p.Threads, func(t Thread) bool { return t.CallsMPI })
+		if first < 0 {
+			first = max(slices.IndexFunc(p.Threads, func(t Thread) bool { return t.Depths > 0 }), 0)
 		}
+		for i, t := range p.Threads {
+			if (i == first || t.CallsMPI) && !yield(i, t) {
+				return
+			}
+		}
+	}
+}
+
+func (q *HeatQuery) addRank(r *readers, p *Process, busy, seen columns) {
+	for i, t := range p.leadingThreads() {
 		id := laneOf(innermost, p.Rank, i)
-		if counted = true; q.Waiting {
+		if q.Waiting {
 			id.letter = waiting
 		}
 		seen.spread(t.Begin, t.End, t.End-t.Begin)
@@ -92,12 +103,20 @@ func newColumns(q *HeatQuery) columns {
 	return columns{make([]float64, q.Columns), q.From, float64(q.Until-q.From) / float64(q.Columns)}
 }
 
-func (c columns) spread(start, end, time int64) {
-	if time == 0 {
-		return
+// parts shares a time out evenly over the columns of a stretch.
+func (c columns) parts(start, end, time int64) iter.Seq2[int, float64] {
+	return func(yield func(int, float64) bool) {
+		from, until := float64(start-c.from)/c.width, float64(end-c.from)/c.width
+		for i := int(min(max(from, 0), float64(len(c.times)))); time != 0 && i < len(c.times) && float64(i) < until; i++ {
+			if !yield(i, float64(time)*(min(until, float64(i+1))-max(from, float64(i)))/(until-from)) {
+				return
+			}
+		}
 	}
-	from, until := float64(start-c.from)/c.width, float64(end-c.from)/c.width
-	for i := int(min(max(from, 0), float64(len(c.times)))); i < len(c.times) && float64(i) < until; i++ {
-		c.times[i] += float64(time) * (min(until, float64(i+1)) - max(from, float64(i))) / (until - from)
+}
+
+func (c columns) spread(start, end, time int64) {
+	for i, part := range c.parts(start, end, time) {
+		c.times[i] += part
 	}
 }

@@ -83,6 +83,8 @@ type Index struct {
 	cache  cache
 	// Run opens the run, once.
 	Run func() (trace.Run, error)
+	// stamp is that of the run which the stages describe: as the cache has it, or else as Run found it.
+	stamp string
 
 	lock     sync.Mutex
 	changed  *sync.Cond
@@ -96,19 +98,30 @@ type Index struct {
 
 // Open takes what the cache has, and builds the rest in the background, up to a stage and until the context ends.
 func Open(ctx context.Context, source Source, cacheDir string, last Stage) *Index {
-	x := &Index{source: source, cache: cacheFor(cacheDir, source), Run: sync.OnceValues(source.Open), ended: make(chan struct{})}
-	x.changed = sync.NewCond(&x.lock)
-	stamp := x.stamp()
+	x := &Index{source: source, cache: cacheFor(cacheDir, source), ended: make(chan struct{})}
+	x.changed, x.Run = sync.NewCond(&x.lock), sync.OnceValues(x.openRun)
+	stamp := source.stamp()
 	for stage := range stages {
 		x.progress[stage].State = Waiting
 		// Later stages refer to the first one's regions.
 		if b := x.cache.load(stage, stamp); b != nil && (stage == Calls || x.built[Calls] != nil) {
-			x.built[stage], x.progress[stage].State = b, Done
+			x.built[stage], x.progress[stage].State, x.stamp = b, Done, stamp
 		}
 	}
 	context.AfterFunc(ctx, func() { x.update(func() { x.stopped = true }) })
 	go x.work(ctx, last)
 	return x
+}
+
+// openRun takes the stamp afterwards, since opening a run may finish its files.
+func (x *Index) openRun() (trace.Run, error) {
+	run, err := x.source.Open()
+	if stamp := x.source.stamp(); x.stamp == "" {
+		x.stamp = stamp
+	} else if err == nil && stamp != x.stamp {
+		return nil, errors.New("the run's files have changed; start rankscope view again")
+	}
+	return run, err
 }
 
 func (x *Index) update(change func()) {
@@ -167,7 +180,12 @@ func (x *Index) build(ctx context.Context, stage Stage) (*built, error) {
 	} else if !HasTimeline(run) {
 		return nil, ErrNoTimeline
 	}
-	j := &job{Definitions: run.Definitions(), ctx: ctx, run: run, facts: &facts{Stamp: x.stamp()}}
+	j := &job{Definitions: run.Definitions(), ctx: ctx, run: run, facts: &facts{Stamp: x.stamp}}
+	x.update(func() {
+		if calls := x.built[Calls]; calls != nil {
+			j.facts.Stamp = calls.Stamp // it has none if the job is running
+		}
+	})
 	j.done = func(share float64) { x.update(func() { x.progress[stage].Share = min(share, 1) }) }
 	return x.cache.store(stage, j.facts, func(file *lanes.File) error {
 		j.file = file

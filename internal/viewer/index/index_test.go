@@ -279,6 +279,45 @@ func TestTheCacheIsUsedOnlyWhileItIsSound(t *testing.T) {
 	}
 }
 
+func TestStagesOfDifferentRecordingsNeverMix(t *testing.T) {
+	cache, stamp, source := t.TempDir(), "first", sourceOf(chain().Open())
+	source.Stamp = func() string { return stamp }
+	must(0, Open(t.Context(), source, cache, Calls).Await(Calls, func(float64) {}))
+	replaced := source
+	replaced.Open = func() (trace.Run, error) { stamp = "second"; return source.Open() }
+	if err := start(t, replaced, cache).Await(Messages, func(float64) {}); err == nil || !strings.Contains(err.Error(), "have changed") {
+		t.Error(err)
+	}
+
+	running := chain()
+	running.Processes[0].State = trace.Running
+	source = sourceOf(running.Open())
+	x := finish(t, start(t, source, cache))
+	for stage := range stages {
+		if x.cache.load(stage, source.stamp()) != nil {
+			t.Error("it kept the", stage, "of a running job")
+		}
+	}
+}
+
+func TestTheOverviewSharesTimeByKind(t *testing.T) {
+	p := wt.New(40)
+	p.Unit = time.Millisecond
+	for rank := range 40 {
+		if r := p.Rank(rank).Work("read", 0, 100); rank < 10 {
+			r.Call("MPI_Barrier", 100, 200).Work("write", 300, 400)
+		} else {
+			r.Work("!$omp for", 100, 200).Work("solve", 300, 400)
+		}
+	}
+	l := must(indexOf(t, p.Open()).Layout(t.Context()))
+	for quarter, want := range []string{"[0 0 1] read", "[0.25 0.75 0] outside any region", "[0 0 0] outside any region", "[0 0 1] solve"} {
+		if m := l.Overview[len(l.Overview)*(2*quarter+1)/8]; fmt.Sprint(m.Shares, " ", l.Regions[m.Region].Name) != want {
+			t.Errorf("quarter %d is %v, want %s", quarter, m, want)
+		}
+	}
+}
+
 func TestOnlyOldIndexesLeaveTheCache(t *testing.T) {
 	cache, longAgo := t.TempDir(), time.Now().Add(-2*longestUnused)
 	for name, used := range map[string]time.Time{"index-" + ID("old"): longAgo, "index-" + ID("new"): time.Now(), "index-of-mine": longAgo} {

@@ -17,7 +17,7 @@ type Layout struct {
 	Regions   []Region      `json:"regions"`
 	Metrics   []Metric      `json:"metrics"`
 	Processes []Process     `json:"processes"`
-	Overview  Heat          `json:"overview"`
+	Overview  []Moment      `json:"overview"`
 	Warnings  []string      `json:"warnings"`
 	Windows   []Window      `json:"windows"`
 	Waits     *WaitsSummary `json:"waits"`

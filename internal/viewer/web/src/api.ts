@@ -35,6 +35,11 @@ export async function get<T>(name: string, parameters: Parameters = {}): Promise
   return (await request(address(`api/${name}`, parameters))).json();
 }
 
+export function put(name: string, value: unknown): Promise<Response> {
+  const headers = { "Content-Type": "application/json" };
+  return request(address(`api/${name}`), { method: "PUT", headers, body: JSON.stringify(value) });
+}
+
 export function asRefusal(error: unknown): Refusal {
   return error instanceof Refusal ? error : new Refusal(0, "The server's answer was cut short.");
 }

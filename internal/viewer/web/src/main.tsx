@@ -6,6 +6,7 @@ import { effect } from "@preact/signals";
 import { render } from "preact";
 import { loadColours } from "./state/colours";
 import { keepHistory } from "./state/history";
+import { loadPreferences } from "./state/remembered";
 import { complain, generation, runName, watchRun } from "./state/run";
 import { App } from "./ui/App";
 import { onKey } from "./ui/keys";
@@ -19,4 +20,7 @@ effect(() => {
 effect(() => {
   if (runName.value) document.title = `${runName.value} · rankscope`;
 });
-render(<App />, document.getElementById("app") ?? document.body);
+// If they cannot be had, the page itself says what is wrong with the server.
+loadPreferences()
+  .catch(() => {})
+  .then(() => render(<App />, document.getElementById("app") ?? document.body));

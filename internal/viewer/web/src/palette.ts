@@ -20,9 +20,11 @@ const commonCalls: [RegExp, string][] = [
   [/^MPI_I?(alltoall.?|neighbor.*)$/i, "#b457a0"],
 ];
 
+export const openMPColour = "#1fa583";
+
 const byKind: Record<Kind, string[]> = {
   0: ["#d9a441", "#c8814a", "#e8b978", "#e39274", "#b9742a", "#dcc063"],
-  1: ["#1fa583", "#55bfa0", "#0e8a6e", "#86d1b8", "#3aa89e"],
+  1: [openMPColour, "#55bfa0", "#0e8a6e", "#86d1b8", "#3aa89e"],
   2: ["#7fb2dd", "#5b93c7", "#a3c8e8", "#8aa0d3", "#6bb6d1", "#4a7fb3", "#a9b6e0", "#93c5d6", "#7590b8"],
 };
 

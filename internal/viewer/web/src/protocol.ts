@@ -34,8 +34,8 @@ export interface Layout {
   regions: { name: string; kind: Kind }[];
   metrics: { name: string; unit: string }[];
   processes: Process[];
-  /** The share of time in MPI over the whole run. */
-  overview: Heat;
+  /** The whole run in equal steps: each kind's share of the time, and the region of the last kind that has most of it. */
+  overview: { shares: Record<Kind, number>; region: number }[];
   warnings: string[];
   windows: { id: number; members: string; hasFences: boolean; epochRanks: number[] }[];
   /** Null until waits are done. */
@@ -111,7 +111,7 @@ export interface View {
    */
   arrows: number[];
   frames: Frames[];
-  /** Communicators that have collectives here, but were too many to draw. */
+  /** Communicators that may have collectives here, but were too many to draw. */
   hiddenCommunicators: number;
 }
 
@@ -175,6 +175,7 @@ export interface Message {
   sent: boolean;
   /** Null if the trace does not tell. */
   bytes: number | null;
+  /** -1 for an unmatched receive that takes any. */
   tag: number;
   communicator: string;
   /** The other rank, or -1. */
@@ -212,6 +213,9 @@ export interface Settings {
   forThisTrace: Record<string, string>;
   forAll: Record<string, string>;
 }
+
+/** `api/preferences`. `PUT` changes those that it names. Null is for one that the user has not set. */
+export type Preferences = Partial<Record<"dark" | "overview" | "panels" | "side", boolean | null>>;
 
 /** `api/recent`, newest first; `DELETE` clears it. The page opens one with `?token=…&run=ID`. */
 export type Recent = { id: string; path: string; opened: string }[];

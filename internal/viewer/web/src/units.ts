@@ -30,7 +30,7 @@ function threeDigits(value: number): string {
 }
 
 export function duration(time: number): string {
-  const unit = unitFor(time);
+  const unit = unitFor(time * 1.0005); // 999.6 ms is 1 s
   return `${threeDigits(time / unit.size)} ${unit.name}`;
 }
 
@@ -48,16 +48,26 @@ export function moment(time: number, resolution = 1): string {
 
 /** Reads "1.5", which is in `unit`, or "1.5 ms". */
 export function parseTime(text: string, unit: Unit): number | null {
-  const [, number, suffix] = /^\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(\S*)\s*$/i.exec(text) ?? [];
+  const [, number, suffix] = /^\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(\S*)\s*$/i.exec(text) ?? [];
   const name = suffix?.replace(/^[uμ]s$/, "µs").replace(/^m$/, "min");
   const named = name === "" ? unit : timeUnits.find((each) => each.name === name);
   return named ? Math.round(Number(number) * named.size) : null;
 }
 
+function scaled(size: number, step: number, names: string[]): string {
+  let power = 0;
+  while (power < names.length - 1 && size / step ** power >= step - 0.5) power++;
+  return `${threeDigits(size / step ** power)} ${names[power]}`;
+}
+
+/** In powers of 1000, as the other commands write them. */
 export function bytes(size: number): string {
-  const names = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
-  const power = clamp(Math.floor(Math.log2(size) / 10), 0, names.length - 1);
-  return `${threeDigits(size / 1024 ** power)} ${names[power]}`;
+  return scaled(size, 1000, ["B", "kB", "MB", "GB", "TB", "PB"]);
+}
+
+/** For the bounds of size classes, which are powers of two. */
+export function binaryBytes(size: number): string {
+  return scaled(size, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
 }
 
 export function whole(number: number): string {

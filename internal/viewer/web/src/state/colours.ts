@@ -1,6 +1,6 @@
 // The colour of each region: the user's for this trace, or else the user's for all traces, or else the palette's.
 import { computed, signal } from "@preact/signals";
-import { address, get, request } from "../api";
+import { get, put } from "../api";
 import { defaultColour, fading, mix, textOn } from "../palette";
 import type { Settings } from "../protocol";
 import { complain, layout } from "./run";
@@ -53,8 +53,7 @@ function change(edit: (chosen: Chosen) => void): void {
         forThisTrace: Object.fromEntries(chosen.forThisTrace),
         forAll: Object.fromEntries(chosen.forAll),
       };
-      const headers = { "Content-Type": "application/json" };
-      await request(address("api/settings"), { method: "PUT", headers, body: JSON.stringify(settings) });
+      await put("settings", settings);
       chosenColours.value = chosen;
     })
     .catch(complain);

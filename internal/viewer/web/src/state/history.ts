@@ -1,6 +1,7 @@
 // Keeps the view in the URL's hash, with one entry in the browser's history for each gesture.
 import { batch, computed, effect, signal } from "@preact/signals";
 import { arrowFrom } from "../timeline/decode";
+import { searchText } from "./search";
 import { type Selection, selection } from "./selection";
 import { chosenLevel, chosenRange, chosenScroll, flipped, heatOf, ruler, type Span, switches } from "./view";
 
@@ -20,6 +21,7 @@ const hash = computed(() => {
     except: [...flipped.value].join() || undefined,
     heat: heatOf.value,
     ruler: spanText(ruler.value),
+    find: searchText.value || undefined,
     lane,
     at,
     region,
@@ -70,6 +72,7 @@ function restore(): void {
     flipped.value = new Set(fields.get("except")?.split(","));
     heatOf.value = heat === "mpi" || heat === "waiting" ? heat : null;
     ruler.value = spanOf(numbers(fields, "ruler", 2));
+    searchText.value = fields.get("find") ?? "";
     selection.value = selectionOf(fields);
     for (const [name, each] of Object.entries(switches)) {
       each.value = fields.has(name) ? fields.get(name) === "1" : (defaults.get(each) ?? false);
@@ -83,7 +86,7 @@ export const dragging = signal(false);
 const rolling = signal(false);
 let rollTimer = 0;
 
-/** Wheels, scroll bars and held keys have no clear end, so their gesture ends with a pause. */
+/** Wheels, scroll bars, typing and held keys have no clear end, so their gesture ends with a pause. */
 export function continueGesture(): void {
   rolling.value = true;
   clearTimeout(rollTimer);

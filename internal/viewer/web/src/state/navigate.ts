@@ -5,9 +5,9 @@ import type { Origin, Place } from "../protocol";
 import { plot, rowFor, scrollTo, scrollTop, threadRow } from "../timeline/geometry";
 import { threadOfLane } from "../timeline/lanes";
 import { flip } from "../timeline/rows";
-import { complain } from "./run";
+import { complain, layout } from "./run";
 import { origin, selectedSpan, selection } from "./selection";
-import { centreOn, heatOf, lengthOf, range, ruler, type Span, setRange, sideShown, zoomTo } from "./view";
+import { centreOn, heatOf, kindSwitches, lengthOf, range, ruler, type Span, setRange, switches, zoomTo } from "./view";
 
 function showLane(lane: string): void {
   heatOf.value = null;
@@ -27,8 +27,16 @@ function showSpan(span: Span): void {
   else if (span.start < range.value.start || span.end > range.value.end) centreOn((span.start + span.end) / 2);
 }
 
+/** What the user goes to must not be filtered out. */
+function showKindOf({ lane }: Place, region = -1): void {
+  if (lane.startsWith("w.")) switches.waits.value = switches.mpi.value = true;
+  const kind = layout.value?.regions[region]?.kind;
+  if (kind !== undefined) kindSwitches[kind].value = true;
+}
+
 export function visit(place: Place, region?: number): void {
   batch(() => {
+    showKindOf(place, region);
     selection.value = { lane: place.lane, at: place.start, region: /^[cm]\./.test(place.lane) ? region : undefined };
     showSpan(place);
     showLane(place.lane);
@@ -70,7 +78,6 @@ export async function traceOrigin(wait: Place): Promise<void> {
     const steps = await get<Origin>("origin", { lane: wait.lane, at: wait.start });
     batch(() => {
       origin.value = steps;
-      sideShown.value = true;
       const last = steps.at(-1);
       if (!last) return;
       const start = steps.reduce((least, step) => Math.min(least, step.start), last.start);

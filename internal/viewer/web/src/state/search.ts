@@ -2,6 +2,7 @@
 import { computed, signal } from "@preact/signals";
 import { get } from "../api";
 import type { Found } from "../protocol";
+import { untraced } from "./colours";
 import { visit } from "./navigate";
 import { complain, layout } from "./run";
 import { selection } from "./selection";
@@ -14,7 +15,8 @@ const sought = computed(() => searchText.value.trim());
 /** By region, whether its name matches. Null when nothing is sought. */
 export const matches = computed(() => {
   const text = sought.value.toLowerCase();
-  return text ? (layout.value?.regions.map(({ name }) => name.toLowerCase().includes(text)) ?? null) : null;
+  const regions = text ? layout.value?.regions : null;
+  return regions?.map(({ name }, id) => id > untraced && name.toLowerCase().includes(text)) ?? null;
 });
 
 sought.subscribe(() => {

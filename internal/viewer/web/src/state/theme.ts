@@ -1,6 +1,6 @@
 // Light or dark: as the system is, until the user switches.
 import { computed, effect, signal } from "@preact/signals";
-import { remembered } from "./remembered";
+import { prefer, preference } from "./remembered";
 
 const system = matchMedia("(prefers-color-scheme: dark)");
 const systemIsDark = signal(system.matches);
@@ -8,11 +8,11 @@ system.addEventListener("change", () => {
   systemIsDark.value = system.matches;
 });
 
-const againstSystem = remembered("other-theme", false);
-export const dark = computed(() => systemIsDark.value !== againstSystem.value);
+export const dark = computed(() => preference("dark") ?? systemIsDark.value);
 
+/** Switching to the system's theme follows the system again. */
 export function switchTheme(): void {
-  againstSystem.value = !againstSystem.value;
+  prefer("dark", dark.value === systemIsDark.value ? !dark.value : null);
 }
 
 const inkNames = ["surface", "text", "muted", "line", "grid", "accent", "outside", "arrow", "path", "danger", "warm"] as const;

@@ -32,9 +32,8 @@ export const switches = {
   grey: signal(false),
 };
 
-export const kinds = computed(() =>
-  [switches.mpi, switches.openmp, switches.other].flatMap((shown, kind) => (shown.value ? [kind] : [])),
-);
+export const kindSwitches = [switches.mpi, switches.openmp, switches.other] as const;
+export const kinds = computed(() => ([0, 1, 2] as const).filter((kind) => kindSwitches[kind].value));
 
 export const sideShown = remembered("side", innerWidth >= 900);
 export const panelsShown = remembered("panels", innerHeight >= 600);

@@ -44,7 +44,7 @@ function MessageLine({ message }: { message: Message }): JSX.Element {
       ) : (
         `${peer < 0 ? "an unknown rank" : `rank ${peer}`}, unmatched`
       )}
-      <small>{[`tag ${tag}`, communicator, partner?.where].filter(Boolean).join(" · ")}</small>
+      <small>{[tag < 0 ? "any tag" : `tag ${tag}`, communicator, partner?.where].filter(Boolean).join(" · ")}</small>
     </li>
   );
 }

@@ -10,7 +10,7 @@ import { Panel } from "./controls";
 
 export type Traffic = NonNullable<Summary["traffic"]>;
 
-const measure = signal<"bytes" | "count">("bytes");
+const chosenMeasure = signal<"bytes" | "count" | null>(null);
 const pointedAt = signal<{ from: number; to: number } | null>(null);
 
 function ranksIn(index: number, group: number): string {
@@ -18,13 +18,20 @@ function ranksIn(index: number, group: number): string {
   return first === last ? String(first) : `${first}–${last}`;
 }
 
-function Readout({ traffic: { cells, group }, most }: { traffic: Traffic; most: number }): JSX.Element {
-  const at = pointedAt.value;
-  if (!at) return <>Most: {measure.value === "bytes" ? bytes(most) : counted(most, "message")}</>;
+/** Bytes would mislead where some sizes are unknown. */
+function measureOf(traffic: Traffic | null): "bytes" | "count" {
+  return chosenMeasure.value ?? (traffic?.unsized ? "count" : "bytes");
+}
+
+function Readout({ traffic, most }: { traffic: Traffic; most: number }): JSX.Element {
+  const [at, { cells, group, unsized }] = [pointedAt.value, traffic];
+  const sum = (known: number) => `${unsized ? "≥ " : ""}${bytes(known)}`;
+  if (!at) return <>Most: {measureOf(traffic) === "bytes" ? sum(most) : counted(most, "message")}</>;
   const cell = cells.find(({ from, to }) => from === at.from && to === at.to);
   return (
     <>
-      {ranksIn(at.from, group)} → {ranksIn(at.to, group)}: {counted(cell?.count ?? 0, "message")}, {bytes(cell?.bytes ?? 0)}
+      {ranksIn(at.from, group)} → {ranksIn(at.to, group)}: {counted(cell?.count ?? 0, "message")},{" "}
+      {cell ? sum(cell.bytes) : bytes(0)}
     </>
   );
 }
@@ -32,7 +39,8 @@ function Readout({ traffic: { cells, group }, most }: { traffic: Traffic; most: 
 function Grid({ traffic }: { traffic: Traffic }): JSX.Element {
   const ranks = layout.value?.ranks ?? 1;
   const side = Math.ceil(ranks / traffic.group);
-  const most = Math.max(...traffic.cells.map((cell) => cell[measure.value]), 0);
+  const measure = measureOf(traffic);
+  const most = Math.max(...traffic.cells.map((cell) => cell[measure]), 0);
   const gap = side <= 16 ? 0.04 : 0;
   const point = (event: PointerEvent) => {
     const { left, top, width, height } = (event.currentTarget as Element).getBoundingClientRect();
@@ -60,7 +68,7 @@ function Grid({ traffic }: { traffic: Traffic }): JSX.Element {
             y={cell.from + gap}
             width={1 - 2 * gap}
             height={1 - 2 * gap}
-            fill={mix(ink.value.outside, ink.value.accent, 0.2 + (0.8 * cell[measure.value]) / (most || 1))}
+            fill={mix(ink.value.outside, ink.value.accent, 0.2 + (0.8 * cell[measure]) / (most || 1))}
           />
         ))}
       </svg>
@@ -76,9 +84,9 @@ export function Matrix({ traffic, busy, otherwise }: { traffic: Traffic | null; 
     <select
       id="matrix-measure"
       aria-label="What the matrix shows"
-      value={measure.value}
+      value={measureOf(traffic)}
       onChange={(event) => {
-        measure.value = event.currentTarget.value === "count" ? "count" : "bytes";
+        chosenMeasure.value = event.currentTarget.value === "count" ? "count" : "bytes";
       }}
     >
       <option value="bytes">bytes</option>

@@ -6,7 +6,7 @@ import { follow } from "../state/follow";
 import { layout, regionName, run } from "../state/run";
 import { searchText } from "../state/search";
 import { panelsShown, wholeRange } from "../state/view";
-import { bytes, counted, duration, percent, whole } from "../units";
+import { binaryBytes, bytes, counted, duration, percent, whole } from "../units";
 import { Bar, Panel, Swatch } from "./controls";
 import { Matrix, type Traffic } from "./Matrix";
 
@@ -77,7 +77,7 @@ function Sizes({ traffic: { sizes, unsized } }: { traffic: Traffic }): JSX.Eleme
       <tbody>
         {sizes.map((size) => (
           <tr key={size.least} title={`${whole(size.least)} to ${counted(size.most, "byte")}`}>
-            <td>{size.least === size.most ? bytes(size.most) : `< ${bytes(size.most + 1)}`}</td>
+            <td>{size.least === size.most ? bytes(size.most) : `< ${binaryBytes(size.most + 1)}`}</td>
             <td class="wide">
               <Bar share={size.count / most} />
             </td>

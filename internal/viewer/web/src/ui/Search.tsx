@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { continueGesture } from "../state/history";
 import { findCall, found, matches, searchText } from "../state/search";
 import { whole } from "../units";
 import { Icon, IconButton } from "./controls";
@@ -28,6 +29,7 @@ export function Search(): JSX.Element {
         spellcheck={false}
         value={searchText.value}
         onInput={(event) => {
+          continueGesture();
           searchText.value = event.currentTarget.value;
         }}
         onKeyDown={onKeyDown}

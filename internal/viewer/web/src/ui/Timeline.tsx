@@ -57,7 +57,7 @@ function Note(): JSX.Element | null {
     );
   }
   const hidden = switches.collectives.value ? contents.value.hiddenCommunicators : 0;
-  return hidden > 0 ? <p class="note">The collectives of {counted(hidden, "more communicator")} are not drawn</p> : null;
+  return hidden > 0 ? <p class="note">The collectives of up to {counted(hidden, "more communicator")} are not drawn</p> : null;
 }
 
 function cursor(): string {

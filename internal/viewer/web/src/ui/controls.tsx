@@ -1,7 +1,7 @@
 // Buttons and other small parts.
-import type { Signal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { chooseColour, colours, untraced } from "../state/colours";
+import type { Switch } from "../state/remembered";
 import { regionName } from "../state/run";
 
 /** Strokes on a square of 16. */
@@ -63,11 +63,11 @@ export function IconButton({ icon, label, keys, pressed, onClick, ...rest }: Ico
   );
 }
 
-export function toggle(on: Signal<boolean>): void {
+export function toggle(on: Switch): void {
   on.value = !on.value;
 }
 
-export function IconToggle({ on, ...rest }: Omit<IconButtonProps, "onClick"> & { on: Signal<boolean> }): JSX.Element {
+export function IconToggle({ on, ...rest }: Omit<IconButtonProps, "onClick"> & { on: Switch }): JSX.Element {
   return <IconButton {...rest} pressed={on.value} onClick={() => toggle(on)} />;
 }
 
