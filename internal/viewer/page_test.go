@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	wt "github.com/rankscope/rankscope/internal/analysis/waits/waitstest"
+	"github.com/rankscope/rankscope/internal/trace"
 	tt "github.com/rankscope/rankscope/internal/trace/tracetest"
 )
 
@@ -79,7 +80,7 @@ func TestACallsDetailsLeadToItsPartner(t *testing.T) {
 	p.expectIn("#tooltip", "MPI_Recv", "420 ms", "Waits for 400 ms: late sender")
 	p.clickAt(call)
 	p.expect("text('#item-title')", "MPI_Recv")
-	p.expectIn("#details", "200 ms to 620 ms", "halo.c:2", "8 B from MPI_Send on rank 0", "tag 7", "MPI_COMM_WORLD")
+	p.expectIn("#details", "Onrank 1", "200 ms to 620 ms", "halo.c:2", "8 B from MPI_Send on rank 0", "tag 7", "MPI_COMM_WORLD")
 	p.expect("text('#source .here') + ' in ' + text('#callers li')", "2receive(); // "+markup+" in main")
 	p.click("#messages .link")
 	p.expect("text('#item-title')", "MPI_Send")
@@ -107,7 +108,7 @@ func TestFiltersChangeThePicture(t *testing.T) {
 
 func TestSearchGoesBothWaysAndRound(t *testing.T) {
 	p := openRelay(t, "&mpi=0")
-	const outcome = "text('#search-outcome') + ': ' + text('#details dd:nth-of-type(2)')"
+	const outcome = "text('#search-outcome') + ': ' + text('#details dd:nth-of-type(3)')"
 	p.click("#search")
 	p.press("mpi_send" + kb.Enter)
 	p.expect(outcome, "1 of 2: 600 ms to 620 ms")
@@ -169,6 +170,48 @@ func TestThemeAndPanelsAreKeptFromPortToPort(t *testing.T) {
 	p.click("#toggle-side")
 	p.expect("await (await fetch('api/preferences' + location.search)).text()", `{"dark":true,"side":false}`)
 	openTab(t, s, "").expect(looks, "dark,false")
+}
+
+func TestUnknownSizesAreNotTakenForZero(t *testing.T) {
+	t.Parallel()
+	program := wt.New(2)
+	for i, event := range []trace.Event{{Bytes: 1500}, {Flags: trace.Unsized}} {
+		event.Kind, event.Peer, event.Object = trace.Send, 1, trace.World
+		at := int64(100 * i)
+		program.Rank(0).Enter("MPI_Send", at).Event(at, event).Leave("MPI_Send", at+50)
+	}
+	program.Rank(1).Work("solve", 0, 200)
+	p := openTab(t, serve(t, runOf("/a", program.Run), Options{}), "")
+	p.expect("text('#sizes td, #sizes caption')", "1 to <2 KiB||1|1.5 kB|1 message of unknown size")
+	p.expect("text('#matrix output')", "Most: 2 messages")
+	cell := p.point("middle('#matrix rect')")
+	p.do(chromedp.MouseEvent("mouseMoved", cell.X, cell.Y))
+	p.expect("text('#matrix output')", "0 → 1: 2 messages, ≥ 1.5 kB")
+}
+
+func TestATraceWithoutMPIHasNoPanelsAboutIt(t *testing.T) {
+	t.Parallel()
+	program := wt.New(1)
+	program.Rank(0).Work("solve", 0, 200)
+	p := openTab(t, serve(t, runOf("/a", program.Run), Options{}), "")
+	p.expect("text('h2, .chip')", "Other|Functions in this range|Details")
+}
+
+func TestTheHeatMapLeadsToARankThatUnfoldingKeeps(t *testing.T) {
+	t.Parallel()
+	program := wt.New(100)
+	for rank := range 100 {
+		program.Rank(rank).Enter("main", 0).Call("MPI_Wait", 0, 1000).Leave("main", 1000)
+	}
+	p := openTab(t, serve(t, runOf("/a", program.Run), Options{}), "#heat=mpi")
+	rank40 := p.point("{x: across(0.5), y: $('#timeline').getBoundingClientRect().y + 26 + 0.405 * ($('#timeline').clientHeight - 26)}")
+	p.do(chromedp.MouseEvent("mouseMoved", rank40.X, rank40.Y))
+	p.expectIn("#tooltip", "Rank 40About 100% in MPI")
+	const top = "[$('.folds button')?.ariaLabel, $('.folds button')?.ariaExpanded]"
+	p.clickAt(rank40)
+	p.expect(top, "Rank 40,false")
+	p.press("u")
+	p.expect(top, "Rank 40,true")
 }
 
 func TestNamesStayText(t *testing.T) {

@@ -311,7 +311,7 @@ func TestTheOverviewSharesTimeByKind(t *testing.T) {
 		}
 	}
 	l := must(indexOf(t, p.Open()).Layout(t.Context()))
-	for quarter, want := range []string{"[0 0 1] read", "[0.25 0.75 0] outside any region", "[0 0 0] outside any region", "[0 0 1] solve"} {
+	for quarter, want := range []string{"[0 0 1] read", "[0.25 0.75 0] outside any region", "[0 0 1] outside any region", "[0 0 1] solve"} {
 		if m := l.Overview[len(l.Overview)*(2*quarter+1)/8]; fmt.Sprint(m.Shares, " ", l.Regions[m.Region].Name) != want {
 			t.Errorf("quarter %d is %v, want %s", quarter, m, want)
 		}

@@ -12,9 +12,9 @@ import (
 
 // Moment is a column of the overview. It covers the threads that the heat map does.
 type Moment struct {
-	// Shares is by kind, of the time recorded. That outside any region is in none.
+	// Shares is by kind, of the time recorded.
 	Shares [lanes.Kinds]float32 `json:"shares"`
-	// Region has the most time of the last kind, or is `outside`.
+	// Region has the most time of the last kind.
 	Region int32 `json:"region"`
 }
 
@@ -37,13 +37,9 @@ func newTally(q *HeatQuery) *tally {
 }
 
 func (t *tally) add(kind uint8, id int32, start, end, time int64) {
-	switch {
-	case id == untraced:
+	if id == untraced {
 		t.seen.spread(start, end, -time)
-	case kind != kindOther:
-		t.kinds[kind].spread(start, end, time)
-	case id != outside:
-		t.kinds[kind].spread(start, end, time)
+	} else if t.kinds[kind].spread(start, end, time); kind == kindOther {
 		for i, part := range t.seen.parts(start, end, time) {
 			t.regions[i][id] += part
 		}

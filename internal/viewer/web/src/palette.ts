@@ -48,7 +48,7 @@ export function fading(name: string, kind: Kind, dark: boolean): number {
 export const kindNames = ["MPI", "OpenMP", "Other"] as const;
 
 export const fenceStyles = [
-  { name: "Fence epoch", colour: "#b9c1ea" },
+  { name: "Fence epoch", colour: "#a3ade0" },
   { name: "Fence epoch with a late rank", colour: "#8271cc" },
 ];
 

@@ -54,20 +54,19 @@ export function parseTime(text: string, unit: Unit): number | null {
   return named ? Math.round(Number(number) * named.size) : null;
 }
 
-function scaled(size: number, step: number, names: string[]): string {
-  let power = 0;
-  while (power < names.length - 1 && size / step ** power >= step - 0.5) power++;
-  return `${threeDigits(size / step ** power)} ${names[power]}`;
-}
-
 /** In powers of 1000, as the other commands write them. */
 export function bytes(size: number): string {
-  return scaled(size, 1000, ["B", "kB", "MB", "GB", "TB", "PB"]);
+  const names = ["B", "kB", "MB", "GB", "TB", "PB"];
+  const power = clamp(Math.floor(Math.log10(size * 1.0005) / 3), 0, names.length - 1);
+  return `${threeDigits(size / 1000 ** power)} ${names[power]}`;
 }
 
-/** For the bounds of size classes, which are powers of two. */
-export function binaryBytes(size: number): string {
-  return scaled(size, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
+/** The sizes from one power of two to the next. */
+export function sizeClass({ least, most }: { least: number; most: number }): string {
+  if (most < 1024) return least === most ? `${least} B` : `${least} to ${most} B`;
+  const power = Math.floor(Math.log2(least) / 10);
+  const low = least / 1024 ** power;
+  return `${low} to <${2 * low} ${" KMGTPE"[power]}iB`;
 }
 
 export function whole(number: number): string {
@@ -88,5 +87,6 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 
 export function reading(value: number): string {
   const size = Math.abs(value);
-  return size >= 1e9 || (size > 0 && size < 1e-3) ? value.toExponential(2) : compact.format(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-3)) return value.toExponential(2);
+  return compact.format(value).replace("K", "k").replace("B", "G");
 }

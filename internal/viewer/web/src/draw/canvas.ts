@@ -6,8 +6,10 @@ export type Pen = CanvasRenderingContext2D;
 
 /** Sizes and clears a canvas. */
 export function penFor(canvas: HTMLCanvasElement, width: number, height: number): Pen {
-  const [across, down] = [Math.round(width * density.value), Math.round(height * density.value)];
+  const [across, down] = [Math.floor(width * density.value), Math.floor(height * density.value)];
   if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
+  // At a density such as 1.5 the size that was asked for may be no whole number of pixels, and the picture would be blurred to fit.
+  Object.assign(canvas.style, { width: `${across / density.value}px`, height: `${down / density.value}px` });
   const pen = canvas.getContext("2d");
   if (!pen) throw new Error("This browser cannot draw on a canvas.");
   pen.setTransform(density.value, 0, 0, density.value, 0, 0);

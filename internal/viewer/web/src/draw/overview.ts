@@ -1,6 +1,6 @@
 // The whole run in a strip: each kind's share of the time, and the range that the timeline shows.
 import { mix, openMPColour } from "../palette";
-import { colours } from "../state/colours";
+import { colours, outside } from "../state/colours";
 import { layout, runLength } from "../state/run";
 import { ink } from "../state/theme";
 import { chosenRange, kinds, range } from "../state/view";
@@ -19,9 +19,13 @@ export function overviewX(time: number): number {
 function drawShares(pen: Pen): void {
   const moments = layout.value?.overview ?? [];
   const edgeOf = (i: number) => overviewX((i / moments.length) * runLength.value);
-  const quiet = (colour = ink.value.muted) => mix(colour, ink.value.outside, 0.35);
+  const quiet = (colour = ink.value.muted) => mix(colour, ink.value.well, 0.3);
   for (const [i, { shares, region }] of moments.entries()) {
-    const tints = [ink.value.warm, openMPColour, quiet(colours.value[region])] as const;
+    const tints = [
+      ink.value.warm,
+      quiet(openMPColour),
+      region === outside ? ink.value.outside : quiet(colours.value[region]),
+    ] as const;
     let [bottom, sum] = [chart.top + chart.height, 0];
     for (const kind of kinds.value) {
       sum = Math.min(sum + shares[kind], 1);
@@ -42,7 +46,7 @@ export function drawOverview(pen: Pen): void {
     const x = overviewX(time);
     if (x + pen.measureText(label).width < left + width) write(pen, label, ink.value.muted, x, 9, 100);
   }
-  fill(pen, ink.value.outside, left, left + width, chart);
+  fill(pen, ink.value.well, left, left + width, chart);
   drawShares(pen);
   if (!chosenRange.value) return;
   const [from, until] = [overviewX(range.value.start), overviewX(range.value.end)];

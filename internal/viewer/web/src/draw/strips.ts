@@ -32,7 +32,7 @@ const regionLooks = computed(() =>
     const kind = id === outside ? 3 : (layout.value?.regions[id]?.kind ?? 2);
     const match = matches.value?.[id];
     return {
-      pixel: pixelOf(match === false ? mix(colour, ink.value.outside, 0.8) : colour),
+      pixel: pixelOf(match === false ? mix(colour, ink.value.well, 0.8) : colour),
       weight: (match ? 5 : 1) + (switches.bytime.value ? 0 : 3 - kind),
       parted: id !== outside,
     };

@@ -26,10 +26,12 @@ function drawNames(pen: Pen, lane: string, band: Band, lanesOver: string[]): voi
     const width = Math.min(edgeOf(box.end), plot.value.left + plot.value.width) - left - 4;
     if (width < 26 || (!epochs && box.id === outside) || isDimmed(lane, box.id)) continue;
     const name = boxName(lane, box.id);
-    const full = box.count < 0 ? name : mergedName(lane, box.count);
+    const merged = box.count < 0 ? "" : mergedName(lane, box.count);
+    const both = merged ? `${merged} · ${name}` : name;
+    const full = merged && fitted(pen, both, width) !== both ? merged : both;
     // "Allreduce" says more than "MPI_Al…".
     const text = fitted(pen, fitted(pen, full, width) === full ? full : full.replace(/^MPI_/, ""), width);
-    if (!text || (box.count >= 0 && text !== full)) continue;
+    if (!text || (merged && text !== full)) continue;
     const right = left + pen.measureText(text).width;
     if (lanesOver.some((over) => boxesOf(over, { start: timeAt(left), end: timeAt(right) }).length > 0)) continue;
     const ground = epochs?.[box.id]?.colour ?? colours.value[box.id] ?? ink.value.muted;

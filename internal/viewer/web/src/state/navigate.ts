@@ -2,12 +2,25 @@
 import { batch } from "@preact/signals";
 import { get } from "../api";
 import type { Origin, Place } from "../protocol";
-import { plot, rowFor, scrollTo, scrollTop, threadRow } from "../timeline/geometry";
+import { plot, rowFor, rows, scrollTo, scrollTop, visibleRows } from "../timeline/geometry";
 import { threadOfLane } from "../timeline/lanes";
 import { flip } from "../timeline/rows";
 import { complain, layout } from "./run";
 import { origin, selectedSpan, selection } from "./selection";
-import { centreOn, heatOf, kindSwitches, lengthOf, range, ruler, type Span, setRange, switches, zoomTo } from "./view";
+import {
+  centreOn,
+  chosenLevel,
+  flipped,
+  heatOf,
+  kindSwitches,
+  lengthOf,
+  range,
+  ruler,
+  type Span,
+  setRange,
+  switches,
+  zoomTo,
+} from "./view";
 
 function showLane(lane: string): void {
   heatOf.value = null;
@@ -58,10 +71,24 @@ export function visitStep(step: Place): void {
   });
 }
 
+/** A rank with no trace has no row, and then the next one serves. */
+function scrollToRank(rank: number | undefined): void {
+  scrollTo(rank === undefined ? 0 : (rows.value.find((row) => row.rank >= rank)?.top ?? Number.POSITIVE_INFINITY));
+}
+
 export function visitRank(rank: number): void {
   heatOf.value = null;
-  const row = threadRow(rank, 0);
-  if (row) scrollTo(row.top);
+  scrollToRank(rank);
+}
+
+/** The rank at the top stays there. */
+export function unfoldAll(open: boolean): void {
+  const rank = scrollTop.value > 0 ? visibleRows.value.find((row) => row.rank >= 0)?.rank : undefined;
+  batch(() => {
+    chosenLevel.value = open ? 2 : 0;
+    flipped.value = new Set();
+    scrollToRank(rank);
+  });
 }
 
 export function zoomToSelection(): void {

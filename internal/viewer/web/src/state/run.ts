@@ -14,6 +14,7 @@ export const generation = signal(0);
 
 export const runLength = computed(() => Math.max(layout.value?.duration ?? 1, 1));
 export const processes = computed(() => new Map(layout.value?.processes.map((process) => [process.rank, process])));
+export const usesMPI = computed(() => layout.value?.processes.some(({ threads }) => threads.some(({ callsMPI }) => callsMPI)));
 export const built = computed(() => run.value !== null && isBuilt(run.value));
 
 export const runName = computed(() => nameOf(run.value?.path ?? ""));

@@ -15,7 +15,20 @@ export function switchTheme(): void {
   prefer("dark", dark.value === systemIsDark.value ? !dark.value : null);
 }
 
-const inkNames = ["surface", "text", "muted", "line", "grid", "accent", "outside", "arrow", "path", "danger", "warm"] as const;
+const inkNames = [
+  "surface",
+  "text",
+  "muted",
+  "line",
+  "grid",
+  "accent",
+  "well",
+  "outside",
+  "arrow",
+  "path",
+  "danger",
+  "warm",
+] as const;
 export type Ink = Record<(typeof inkNames)[number] | "font", string>;
 
 function readInk(): Ink {

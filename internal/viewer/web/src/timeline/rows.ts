@@ -2,7 +2,7 @@
 import { batch, computed } from "@preact/signals";
 import type { Layout, Process, Thread } from "../protocol";
 import { layout } from "../state/run";
-import { chosenLevel, chosenScroll, flipped } from "../state/view";
+import { chosenLevel, flipped } from "../state/view";
 
 export interface RowPlan {
   kind: "calls" | "heading" | "depth" | "counter" | "epochs";
@@ -37,7 +37,8 @@ function depthRows(rank: number, thread: Numbered, indent: number): RowPlan[] {
 function counterRows(rank: number, thread: Numbered, { metrics }: Layout): RowPlan[] {
   return thread.metrics.map((metric) => {
     const { name = "", unit = "" } = metrics[metric] ?? {};
-    return { kind: "counter", label: name, note: unit, indent: 1, rank, lane: `x.${rank}.${thread.id}.${metric}`, threads: [] };
+    const note = unit.replace(/^#/, ""); // Score-P's mark for a plain count
+    return { kind: "counter", label: name, note, indent: 1, rank, lane: `x.${rank}.${thread.id}.${metric}`, threads: [] };
   });
 }
 
@@ -118,13 +119,5 @@ export function flip(key: string): void {
   batch(() => {
     chosenLevel.value ??= fittingLevel.value;
     flipped.value = keys;
-  });
-}
-
-export function unfoldAll(open: boolean): void {
-  batch(() => {
-    chosenLevel.value = open ? 2 : 0;
-    flipped.value = new Set();
-    chosenScroll.value = 0;
   });
 }

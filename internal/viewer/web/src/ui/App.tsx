@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { layout } from "../state/run";
+import { layout, usesMPI } from "../state/run";
 import { overviewShown, panelsShown, sideShown } from "../state/view";
 import { Details } from "./Details";
 import { Dialog } from "./Dialog";
@@ -25,7 +25,7 @@ function Workspace(): JSX.Element {
         </main>
         {sideShown.value && (
           <aside>
-            <Findings />
+            {usesMPI.value && <Findings />}
             <OriginSteps />
             <Details />
           </aside>

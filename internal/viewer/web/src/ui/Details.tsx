@@ -6,7 +6,7 @@ import { patternName, regionName } from "../state/run";
 import { item, selectedSpan, selection, source } from "../state/selection";
 import { lengthOf, type Span } from "../state/view";
 import type { Arrow } from "../timeline/decode";
-import { mergedName, threadName } from "../timeline/lanes";
+import { mergedName, threadName, threadOfLane } from "../timeline/lanes";
 import { bytes, counted, duration, moment, whole } from "../units";
 import { Link, Panel, Swatch } from "./controls";
 
@@ -93,6 +93,7 @@ function Arrivals({ arrivals }: Pick<Item, "arrivals">): JSX.Element | null {
 
 function ItemDetails({ shown }: { shown: Item }): JSX.Element {
   const { wait, messages, callers } = shown;
+  const owner = threadOfLane(shown.lane);
   return (
     <>
       <h3 id="item-title">
@@ -100,9 +101,10 @@ function ItemDetails({ shown }: { shown: Item }): JSX.Element {
         {shown.title}
       </h3>
       <dl>
+        {owner && <Fact label="On">{threadName(owner.rank, owner.thread)}</Fact>}
         <Times span={shown} />
-        {shown.facts.map(({ label, text }) => (
-          <Fact key={label} label={label}>
+        {shown.facts.map(({ label, text }, i) => (
+          <Fact key={i} label={label}>
             {text}
           </Fact>
         ))}

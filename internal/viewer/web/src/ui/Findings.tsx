@@ -7,6 +7,9 @@ import { origin } from "../state/selection";
 import { duration, percent } from "../units";
 import { IconButton, Panel } from "./controls";
 
+/** With this share of waiting and no finding, the user will want to see what there is. */
+const muchWaiting = 0.1;
+
 function Causes({ causes }: Pick<Waits, "causes">): JSX.Element {
   return (
     <ol class="cards">
@@ -46,8 +49,8 @@ export function Findings(): JSX.Element {
       </p>
       {major?.length ? <Causes causes={major} /> : <p class="hint">No cause of waiting stands out.</p>}
       {minor?.length ? (
-        <details id="smaller-causes">
-          <summary>Smaller causes ({minor.length})</summary>
+        <details id="smaller-causes" open={!major?.length && waits.share >= muchWaiting}>
+          <summary>Smaller or doubtful causes ({minor.length})</summary>
           <Causes causes={minor} />
         </details>
       ) : null}

@@ -11,6 +11,8 @@ import { Search } from "./Search";
 export function Header(): JSX.Element {
   const all = layout.value;
   const path = run.value?.path ?? "";
+  const facts = all ? [counted(all.ranks, "rank"), duration(all.duration)] : [];
+  if (all && all.format !== "rankscope") facts.push(all.format);
   return (
     <header class="top">
       <svg class="logo" viewBox="0 0 20 20" aria-hidden="true">
@@ -21,7 +23,7 @@ export function Header(): JSX.Element {
       <h1 id="run-name" title={[path, all?.command].filter(Boolean).join("\n")}>
         {runName.value}
       </h1>
-      <span class="facts">{all && [counted(all.ranks, "rank"), duration(all.duration), all.format].join(" · ")}</span>
+      <span class="facts">{facts.join(" · ")}</span>
       {all && all.warnings.length > 0 && (
         <button type="button" id="show-warnings" class="warning" onClick={opener("warnings")}>
           {counted(all.warnings.length, "warning")}

@@ -68,7 +68,7 @@ function Grid({ traffic }: { traffic: Traffic }): JSX.Element {
             y={cell.from + gap}
             width={1 - 2 * gap}
             height={1 - 2 * gap}
-            fill={mix(ink.value.outside, ink.value.accent, 0.2 + (0.8 * cell[measure]) / (most || 1))}
+            fill={mix(ink.value.well, ink.value.accent, 0.2 + (0.8 * cell[measure]) / (most || 1))}
           />
         ))}
       </svg>

@@ -41,7 +41,6 @@ export function Overview(): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
   useDrawing(() => {
     if (!canvas.current) return;
-    Object.assign(canvas.current.style, { width: `${size.value.width}px`, height: `${overviewHeight}px` });
     drawOverview(penFor(canvas.current, size.value.width, overviewHeight));
   });
   useEffect(() => {

@@ -3,10 +3,10 @@ import type { JSX } from "preact";
 import type { Summary } from "../protocol";
 import { colours, untraced } from "../state/colours";
 import { follow } from "../state/follow";
-import { layout, regionName, run } from "../state/run";
+import { layout, regionName, run, usesMPI } from "../state/run";
 import { searchText } from "../state/search";
 import { panelsShown, wholeRange } from "../state/view";
-import { binaryBytes, bytes, counted, duration, percent, whole } from "../units";
+import { bytes, counted, duration, percent, sizeClass, whole } from "../units";
 import { Bar, Panel, Swatch } from "./controls";
 import { Matrix, type Traffic } from "./Matrix";
 
@@ -50,7 +50,7 @@ function Functions({ functions }: Pick<Summary, "functions">): JSX.Element {
               </button>
             </td>
             <td class="wide">
-              <Bar share={time / longest} colour={region > untraced ? colours.value[region] : "var(--line)"} />
+              <Bar share={time / longest} colour={colours.value[region]} />
             </td>
             <td>{percent(time / total)}</td>
             <td>{duration(time)}</td>
@@ -77,7 +77,7 @@ function Sizes({ traffic: { sizes, unsized } }: { traffic: Traffic }): JSX.Eleme
       <tbody>
         {sizes.map((size) => (
           <tr key={size.least} title={`${whole(size.least)} to ${counted(size.most, "byte")}`}>
-            <td>{size.least === size.most ? bytes(size.most) : `< ${binaryBytes(size.most + 1)}`}</td>
+            <td>{sizeClass(size)}</td>
             <td class="wide">
               <Bar share={size.count / most} />
             </td>
@@ -106,10 +106,14 @@ export function RangePanels(): JSX.Element {
       <Panel id="functions" title="Functions in this range" busy={busy}>
         {summary.refusal.value ? <p class="failure">{summary.refusal.value.message}</p> : <Functions functions={functions} />}
       </Panel>
-      <Matrix traffic={sent} busy={busy} otherwise={<NoTraffic />} />
-      <Panel id="sizes" title="Message sizes" busy={busy}>
-        {sent ? <Sizes traffic={sent} /> : <NoTraffic />}
-      </Panel>
+      {usesMPI.value && (
+        <>
+          <Matrix traffic={sent} busy={busy} otherwise={<NoTraffic />} />
+          <Panel id="sizes" title="Message sizes" busy={busy}>
+            {sent ? <Sizes traffic={sent} /> : <NoTraffic />}
+          </Panel>
+        </>
+      )}
     </div>
   );
 }

@@ -69,7 +69,6 @@ function cursor(): string {
 function paint(canvas: HTMLCanvasElement | null, draw: (pen: Pen) => void): void {
   const { width, height } = size.value;
   if (!canvas || width === 0) return;
-  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   draw(penFor(canvas, width, height));
 }
 

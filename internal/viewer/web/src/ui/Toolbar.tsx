@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import { kindNames } from "../palette";
-import { resetView } from "../state/navigate";
-import { layout } from "../state/run";
+import { resetView, unfoldAll } from "../state/navigate";
+import { layout, usesMPI } from "../state/run";
 import { heatOf, measuring, opener, switches, zoom } from "../state/view";
-import { unfoldAll } from "../timeline/rows";
 import { IconButton, IconToggle, toggle } from "./controls";
 import { RangeFields } from "./RangeFields";
 
@@ -22,13 +21,17 @@ function Filters(): JSX.Element {
   const { regions = [], waits = null } = layout.value ?? {};
   return (
     <span class="group chips">
-      <Chip name="mpi" label={kindNames[0]} />
+      {usesMPI.value && <Chip name="mpi" label={kindNames[0]} />}
       {regions.some(({ kind }) => kind === 1) && <Chip name="openmp" label={kindNames[1]} />}
       <Chip name="other" label={kindNames[2]} />
-      <Chip name="messages" label="Messages" />
-      <Chip name="collectives" label="Collectives" />
-      <Chip name="waits" label="Waits" ready={waits !== null} />
-      <Chip name="path" label="Critical path" ready={waits !== null} />
+      {usesMPI.value && (
+        <>
+          <Chip name="messages" label="Messages" />
+          <Chip name="collectives" label="Collectives" />
+          <Chip name="waits" label="Waits" ready={waits !== null} />
+          <Chip name="path" label="Critical path" ready={waits !== null} />
+        </>
+      )}
     </span>
   );
 }
@@ -51,7 +54,7 @@ function Mode(): JSX.Element {
         <option value="kind">MPI first</option>
         <option value="time">Dominant time</option>
       </optgroup>
-      <optgroup label="All ranks at once">
+      <optgroup label="All ranks at once" disabled={!usesMPI.value}>
         <option value="mpi">Heat map: MPI</option>
         <option value="waiting" disabled={!layout.value?.waits}>
           Heat map: waiting

@@ -50,7 +50,7 @@ function linesOf(hit: Hit): string[] {
     case "heat":
       return [
         hit.first === hit.last ? `Rank ${hit.first}` : `Ranks ${hit.first} to ${hit.last}`,
-        hit.share === null ? "Not recorded" : `${percent(hit.share)} ${heatOf.value === "mpi" ? "in MPI" : "waiting"}`,
+        hit.share === null ? "Not recorded" : `About ${percent(hit.share)} ${heatOf.value === "mpi" ? "in MPI" : "waiting"}`,
         "Click or drag to go there",
       ];
   }

@@ -1,12 +1,12 @@
 // The keyboard, and the table that its help is made from.
 import { continueGesture } from "../state/history";
-import { resetView, zoomToSelection } from "../state/navigate";
+import { resetView, unfoldAll, zoomToSelection } from "../state/navigate";
+import { usesMPI } from "../state/run";
 import { findCall, searchText } from "../state/search";
 import { origin, selection } from "../state/selection";
 import { dialog, heatOf, measuring, opener, pan, ruler, switches, zoom } from "../state/view";
 import { mostScroll, plot, scrollTo, scrollTop } from "../timeline/geometry";
 import { pointerShare } from "../timeline/hit";
-import { unfoldAll } from "../timeline/rows";
 import { toggle } from "./controls";
 
 interface Binding {
@@ -35,7 +35,7 @@ function focusSearch(): void {
 }
 
 function switchHeat(): void {
-  heatOf.value = heatOf.value ? null : "mpi";
+  heatOf.value = heatOf.value || !usesMPI.value ? null : "mpi";
 }
 
 function clear(): void {
