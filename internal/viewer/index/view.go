@@ -83,9 +83,12 @@ func (s *snapshot) readers() (r readers) {
 
 func (r *readers) lane(id LaneID) lanes.Lane { return r[id.stage()].Lane(id.stored()) }
 
+// overlappedReads is how many rows are read at once even on few cores: an index that is not in memory waits for the disk.
+const overlappedReads = 32
+
 // each does some tasks on all cores.
 func (s *snapshot) each(count int, work func(r *readers, i int)) error {
-	return cores.Share(s.ctx, runtime.GOMAXPROCS(0), count, func(_ context.Context, tasks iter.Seq[int]) error {
+	return cores.Share(s.ctx, max(runtime.GOMAXPROCS(0), overlappedReads), count, func(_ context.Context, tasks iter.Seq[int]) error {
 		r := s.readers()
 		for i := range tasks {
 			work(&r, i)
