@@ -76,6 +76,8 @@ type Definitions struct {
 	// Create events tell. World need not be there.
 	Groups map[ObjectID]Group
 
+	Sampling *Sampling // nil if the run was not sampled
+
 	// Warnings name whatever makes results poorer than they look, for the user to read.
 	Warnings []string
 }
