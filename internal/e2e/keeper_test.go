@@ -152,6 +152,16 @@ func isHome(dir string, ranks ...string) bool {
 	})
 }
 
+func TestFilesComeHomeThoughTheKeeperNeverHeardOfThem(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		eachForm(t, onThisHost(m, 2), func(t *testing.T, job form, _ bool) {
+			dir := t.TempDir()
+			inJob(m, dir, job([]string{"--scratch", "disk"}, "env", "-u", "RANKSCOPE_KEEPER", m.Compile(t, ringSource), "kill")...).Run(t)
+			eventually(t, "the files have moved", func() bool { return isHome(dir, "0", "1") })
+		})
+	})
+}
+
 func TestFilesComeHomeFromScratch(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		ring := m.Compile(t, ringSource)

@@ -104,11 +104,10 @@ func shrugOffPanic() { _ = recover() }
 func (k *keeper) keep(program string, command, env []string) (Status, error) {
 	// Go would end this process for writing to a closed stderr.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	var c courier
-	if k.Scratch != "" && k.watch != nil {
-		c = startCourier()
+	if k.Scratch != "" {
+		startCourier(k.folder, k.Scratch)
 	}
-	k.watch.start(c.entrust)
+	k.watch.start()
 	status, err := supervise(program, command, env, k.signalled, func(pid int) {
 		if p, found := findProcess(pid); found && k.HangAfter > 0 {
 			go k.guard(p)

@@ -24,7 +24,6 @@ import (
 type watch struct {
 	folder                 string // absolute
 	listener, poller, bell int
-	arrived                func(watchedRank)
 	ended                  chan struct{}
 
 	// These belong to the goroutine of serve.
@@ -83,12 +82,12 @@ func listen(name, folder string) (w *watch, err error) {
 	return w, nil
 }
 
-// start begins to serve. The function is told of each rank.
-func (w *watch) start(arrived func(watchedRank)) {
+// start begins to serve.
+func (w *watch) start() {
 	if w == nil {
 		return
 	}
-	w.arrived, w.ended = arrived, make(chan struct{})
+	w.ended = make(chan struct{})
 	go func() {
 		defer close(w.ended)
 		defer shrugOffPanic()
@@ -256,7 +255,6 @@ func (w *watch) answer(calls []int) {
 		w.lock.Lock()
 		w.ranks = append(w.ranks, rank)
 		w.lock.Unlock()
-		w.arrived(rank)
 		if !rank.watched {
 			continue
 		}

@@ -59,6 +59,13 @@ func (w testWatch) path(rank int) string {
 	return filepath.Join(w.folder, "ranks", fmt.Sprint(rank, ".rank"))
 }
 
+func (w testWatch) awaitRanks(t *testing.T, count int) {
+	t.Helper()
+	if !await(time.Minute, func() bool { return len(w.seen()) == count }) {
+		t.Fatalf("%d of %d ranks have been seen", len(w.seen()), count)
+	}
+}
+
 // call returns once the rank has sent its path.
 func (w testWatch) call(t *testing.T, args ...string) (kill func()) {
 	t.Helper()
@@ -79,24 +86,19 @@ func (w testWatch) call(t *testing.T, args ...string) (kill func()) {
 func TestLateWatchKeepsTheOrderOfDeaths(t *testing.T) {
 	const ranks = 300 // more than one call of epoll_wait returns
 	w := newWatch(t)
-	held, release := make(chan bool), make(chan bool)
-	w.start(func(rank watchedRank) {
-		if rank.path == w.path(ranks) {
-			held <- true
-			<-release
-		}
-	})
+	w.start()
 	var kills []func()
-	for rank := range ranks + 1 {
+	for rank := range ranks {
 		kills = append(kills, w.call(t, w.path(rank)))
 	}
-	<-held
+	w.awaitRanks(t, ranks)
+	w.lock.Lock() // holds the watch up at the first death
 	var want []string
 	for _, rank := range rand.New(rand.NewPCG(1, 2)).Perm(ranks) {
 		kills[rank]()
 		want = append(want, w.path(rank))
 	}
-	close(release)
+	w.lock.Unlock()
 	w.close()
 
 	dead := slices.DeleteFunc(w.seen(), watchedRank.alive)
@@ -113,8 +115,7 @@ func TestLateWatchKeepsTheOrderOfDeaths(t *testing.T) {
 
 func TestDeathBeginsWhenTheRankHangsUp(t *testing.T) {
 	w := newWatch(t)
-	arrived := make(chan bool, 2)
-	w.start(func(watchedRank) { arrived <- true })
+	w.start()
 	slow := exec.Command(os.Args[0], "rank", w.name, w.path(0))
 	slow.Env = append(os.Environ(), "HOLD=1")
 	input, _ := slow.StdinPipe()
@@ -122,9 +123,9 @@ func TestDeathBeginsWhenTheRankHangsUp(t *testing.T) {
 	if err := slow.Start(); err != nil {
 		t.Fatal(err)
 	}
-	<-arrived
+	w.awaitRanks(t, 1)
 	killOther := w.call(t, w.path(1))
-	<-arrived
+	w.awaitRanks(t, 2)
 	fmt.Fprint(input, "!")
 	if _, err := io.ReadFull(output, make([]byte, 2)); err != nil {
 		t.Error(err)
@@ -142,7 +143,7 @@ func TestWatchInventsNoOrderForRanksThatDiedUnseen(t *testing.T) {
 	first, second := w.call(t, w.path(0)), w.call(t, w.path(1))
 	second()
 	first()
-	w.start(func(watchedRank) {})
+	w.start()
 	w.close()
 	if seen := w.seen(); len(seen) != 2 || seen[0].died.IsZero() || !seen[0].died.Equal(seen[1].died) {
 		t.Errorf("%+v", seen)
@@ -151,7 +152,7 @@ func TestWatchInventsNoOrderForRanksThatDiedUnseen(t *testing.T) {
 
 func TestWatchTakesOnlyItsOwnRanks(t *testing.T) {
 	w := newWatch(t)
-	w.start(func(watchedRank) {})
+	w.start()
 	silent, err := net.Dial("unix", "@"+w.name)
 	if err != nil {
 		t.Fatal(err)

@@ -44,6 +44,12 @@ func (f *rankFile) liveness() liveness {
 	return alive
 }
 
+// IsRunningHere reports whether the process that writes a rank's file is known to be alive.
+func IsRunningHere(path string) bool {
+	f, err := readCounters(path)
+	return err == nil && slices.Contains([]liveness{alive, suspended}, f.liveness())
+}
+
 // settled reports whether the file will change no more. One on a scratch disk is moved by its process as that exits.
 func (f *rankFile) settled(path string) bool {
 	if f.liveness() == gone {

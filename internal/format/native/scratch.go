@@ -6,19 +6,44 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"time"
 )
 
 // scratchName is how the probe names a file on a scratch disk. No other link's target is ever removed.
-var scratchName = regexp.MustCompile(`^rankscope-\d+-\d+-\d+@(.*)$`)
+var scratchName = regexp.MustCompile(`^rankscope-(\d+)-\d+-\d+@(.*)$`)
 
 // scratchTarget returns where a rank's file is, and on which host, if that is a scratch disk.
 func scratchTarget(path string) (target, host string) {
 	target, _ = os.Readlink(path)
 	if match := scratchName.FindStringSubmatch(filepath.Base(target)); match != nil {
-		return target, match[1]
+		return target, match[2]
 	}
 	return "", ""
+}
+
+// OnScratch lists the ranks' files of a run that are links to this host's files in a scratch folder.
+func OnScratch(dir, scratch string) (paths []string) {
+	host, _ := os.Hostname()
+	entries, _ := os.ReadDir(scratch)
+	later, _ := numbered(dir, "")
+	launches := []string{dir}
+	for _, n := range later {
+		launches = append(launches, filepath.Join(dir, strconv.Itoa(n)))
+	}
+	for _, entry := range entries {
+		match := scratchName.FindStringSubmatch(entry.Name())
+		if match == nil || match[2] != host {
+			continue
+		}
+		for _, launch := range launches {
+			path := filepath.Join(launch, ranksName, match[1]+rankSuffix)
+			if target, _ := os.Readlink(path); filepath.Base(target) == entry.Name() {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // awayError is about a file on a scratch disk that we cannot see.
