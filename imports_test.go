@@ -16,8 +16,9 @@ var mayImport = map[string]string{
 	"analysis": "analysis mpi trace units",
 	"launch":   "format probe procfs trace",
 	"export":   "analysis export format mpi trace units",
-	"format":   "format mpi procfs symbol trace units",
+	"format":   "format mpi perf procfs symbol trace units",
 	"probe":    "mpi probe",
+	"perf":     "trace",
 	"trace":    "trace",
 }
 
