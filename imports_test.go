@@ -16,7 +16,7 @@ var mayImport = map[string]string{
 	"analysis": "analysis mpi trace units",
 	"launch":   "format probe procfs trace",
 	"export":   "analysis export format mpi trace units",
-	"format":   "format mpi perf procfs symbol trace units",
+	"format":   "format mpi perf procfs symbol trace units x86",
 	"probe":    "mpi probe",
 	"perf":     "trace",
 	"trace":    "trace",

@@ -14,12 +14,12 @@ const lambdaName = "{lambda}"
 var (
 	// cloneSuffix matches what compilers append to name a copy or a piece of a function.
 	cloneSuffix = regexp.MustCompile(
-		`(\.(constprop|isra|part|cold|clone|lto_priv|localalias|_omp_fn|llvm|__uniq|specialized|[0-9]+))+$`)
+		`(\.(constprop|isra|part|cold|clone|lto_priv|localalias|_omp_fn|omp_outlined(_debug__)?|llvm|__uniq|specialized|[0-9]+))+$`)
 	gfortranModuleProcedure = regexp.MustCompile(`^__([a-z][a-z0-9_.]*)_MOD_(\w+)$`)
 )
 
-// sourceName turns a linker's name for a function into the programmer's.
-func sourceName(symbol string) string {
+// SourceName turns a linker's name for a function into the programmer's.
+func SourceName(symbol string) string {
 	symbol, _, _ = strings.Cut(symbol, "@")
 	symbol = withoutCloneSuffix(symbol)
 	if name, ok := demangled(symbol); ok {

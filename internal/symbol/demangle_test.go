@@ -18,7 +18,7 @@ func TestSourceName(t *testing.T) {
 		"_ZZNK4Grid3runEiENKUlvE_clEv": "Grid::run::{lambda}::operator()",
 		"_Z!":                          "_Z!",
 	} {
-		if got := sourceName(symbol); got != want {
+		if got := SourceName(symbol); got != want {
 			t.Errorf("%s: got %q, want %q", symbol, got, want)
 		}
 	}

@@ -159,6 +159,12 @@ func (e entry) qualifiedName() string {
 			e = parent.entry()
 			continue
 		}
+		if strings.HasPrefix(d.name, ".omp") {
+			if around := d.first.functionAround(); around.exists() {
+				e = around
+				continue
+			}
+		}
 		name := d.localName(inner)
 		if name == "" {
 			return ""
@@ -177,7 +183,7 @@ func (d declaration) localName(inner string) string {
 	case strings.HasPrefix(d.name, "<lambda"):
 		return lambdaName
 	case d.name != "":
-		return sourceName(d.name)
+		return SourceName(d.name)
 	case d.first.Tag == dwarf.TagSubprogram:
 		return ""
 	case d.first.Tag == dwarf.TagNamespace:

@@ -15,7 +15,7 @@ import (
 // separate debug file if that is needed and can be found.
 func openModule(m Module, roots []string) ([]*elfFile, error) {
 	m.BuildID = strings.ToLower(m.BuildID)
-	link := debugLink{name: filepath.Base(m.Path) + ".debug"}
+	link := defaultLink(m.Path)
 	f, err := openELF(m.Path)
 	if err == nil {
 		if stated, ok := f.debugLink(); ok {
@@ -38,13 +38,22 @@ func openModule(m Module, roots []string) ([]*elfFile, error) {
 	if f.hasDWARF() {
 		return []*elfFile{f}, nil
 	}
-	debug := openFirst(debugFilePaths(m.Path, f.buildID, link.name, roots), func(d *elfFile) bool {
-		return d.isDebugFileOf(f, link)
-	})
+	debug := f.openDebugFile(roots)
 	if debug == nil {
 		return []*elfFile{f}, nil
 	}
 	return []*elfFile{f, debug}, nil
+}
+
+// openDebugFile opens f's separate debug file, or returns nil.
+func (f *elfFile) openDebugFile(roots []string) *elfFile {
+	link, stated := f.debugLink()
+	if !stated {
+		link = defaultLink(f.path)
+	}
+	return openFirst(debugFilePaths(f.path, f.buildID, link.name, roots), func(d *elfFile) bool {
+		return d.isDebugFileOf(f, link)
+	})
 }
 
 func (f *elfFile) checkUnchanged(m Module) error {
@@ -68,6 +77,8 @@ type debugLink struct {
 	crc    uint32
 	hasCRC bool
 }
+
+func defaultLink(module string) debugLink { return debugLink{name: filepath.Base(module) + ".debug"} }
 
 func (f *elfFile) debugLink() (debugLink, bool) {
 	name, rest, _ := bytes.Cut(f.contents(f.Section(".gnu_debuglink")), []byte{0})

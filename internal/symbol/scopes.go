@@ -12,16 +12,17 @@ const (
 	attrGNUTailCall dwarf.Attr = 0x2115
 )
 
-// scopeTree is what one pass over a unit keeps: how its scopes nest, where their code is, and the
-// calls in that code. Names are left in the section until a frame needs them.
+// scopeTree is what one pass over a unit keeps: how its scopes nest, where their code is, the calls
+// in that code, and its static variables. Names are left in the section until a frame needs them.
 type scopeTree struct {
 	all       []*scope // by offset
 	functions spans[*scope]
 	calls     map[uint64]callSite    // ordinary calls, by return address
 	instances map[reference][]*scope // functions with code, by the entry that they complete
+	statics   []static
 }
 
-// scope is a namespace, class, Fortran module, function or inlined call.
+// scope is a namespace, class, Fortran module, common block, function or inlined call.
 type scope struct {
 	unit   *unit
 	offset dwarf.Offset
@@ -95,7 +96,8 @@ func holdsNoScopes(e *dwarf.Entry) bool {
 // add records e if it is of interest, and returns the position of its children.
 func (t *scopeTree) add(e entry, at nesting) nesting {
 	switch e.Tag {
-	case dwarf.TagNamespace, dwarf.TagModule, dwarf.TagClassType, dwarf.TagStructType, dwarf.TagUnionType:
+	case dwarf.TagNamespace, dwarf.TagModule, dwarf.TagClassType, dwarf.TagStructType, dwarf.TagUnionType,
+		dwarf.TagCommonDwarfBlock:
 		return nesting{scope: t.addScope(e, at)}
 	case dwarf.TagSubprogram:
 		s := t.addScope(e, at)
@@ -117,6 +119,10 @@ func (t *scopeTree) add(e entry, at nesting) nesting {
 	case dwarf.TagCallSite, tagGNUCallSite:
 		if at.function != nil {
 			t.addCall(e, at.function)
+		}
+	case dwarf.TagVariable:
+		if address, ok := e.fixedAddress(); ok {
+			t.statics = append(t.statics, static{address, e.Offset, at.scope})
 		}
 	}
 	return at

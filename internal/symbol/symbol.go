@@ -1,4 +1,4 @@
-// Package symbol turns return addresses in an ELF file into functions, files and lines.
+// Package symbol turns addresses in an ELF file into functions, files, lines and variables.
 //
 // It prefers DWARF, from the file or from a separate debug file, and falls back on symbol tables.
 // What the files do not establish is left empty: a wrong line costs its reader more than none.
@@ -25,6 +25,8 @@ type Frame struct {
 	Line     int
 }
 
+const systemDebugDir = "/usr/lib/debug"
+
 // Options says where to look for debug information.
 type Options struct {
 	DebugDirs []string // roots of separate debug files; nil means /usr/lib/debug
@@ -36,6 +38,7 @@ type Table struct {
 	files   []*elfFile
 	debug   *debugInfo // nil without usable DWARF
 	symbols symbolTable
+	hasCode bool
 }
 
 // Open finds the debug information and symbols of m. It fails if the file is gone, unreadable,
@@ -43,13 +46,13 @@ type Table struct {
 func Open(m Module, o Options) (*Table, error) {
 	roots := o.DebugDirs
 	if roots == nil {
-		roots = []string{"/usr/lib/debug"}
+		roots = []string{systemDebugDir}
 	}
 	files, err := openModule(m, roots)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{files: files, symbols: symbolTable{files: files}}
+	t := &Table{files: files, symbols: symbolTable{files: files}, hasCode: files[0].path == m.Path}
 	for _, f := range files {
 		if f.hasDWARF() {
 			t.debug = loadDebugInfo(f, roots)
@@ -79,6 +82,9 @@ func (t *Table) Call(returnAddress uint64, callee string) (frames []Frame) {
 	})
 	return frames
 }
+
+// HasCode says that the module's path still leads to the file that ran. If not, only its debug file was found.
+func (t *Table) HasCode() bool { return t.hasCode }
 
 // Close releases the table's files.
 func (t *Table) Close() error {
@@ -122,7 +128,7 @@ func (t *Table) functionName(function *scope, pc uint64) string {
 		return name
 	}
 	// With -g1 a static function has neither scopes nor a mangled name in DWARF.
-	fromSymbol := sourceName(t.symbols.nameAt(pc))
+	fromSymbol := SourceName(t.symbols.nameAt(pc))
 	if name == "" || strings.HasSuffix(fromSymbol, "::"+name) {
 		return fromSymbol
 	}

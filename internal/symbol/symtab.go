@@ -19,18 +19,26 @@ func (t *symbolTable) load() {
 	}
 	var all []span[*elf.Symbol]
 	for _, f := range t.files {
-		// A table that is absent or damaged adds nothing, and the other may still serve.
-		for _, read := range []func() ([]elf.Symbol, error){f.Symbols, f.DynamicSymbols} {
-			var symbols []elf.Symbol
-			_ = survive(func() { symbols, _ = read() })
-			for i := range symbols {
-				if s := &symbols[i]; definesFunction(s) {
-					all = append(all, span[*elf.Symbol]{low: s.Value, high: s.Value + s.Size, value: s})
-				}
+		for s := range f.allSymbols {
+			if definesFunction(s) {
+				all = append(all, span[*elf.Symbol]{low: s.Value, high: s.Value + s.Size, value: s})
 			}
 		}
 	}
 	t.files, t.functions = nil, newSpans(all)
+}
+
+// allSymbols yields .symtab and .dynsym. One that is absent or damaged adds nothing, and the other may still serve.
+func (f *elfFile) allSymbols(yield func(*elf.Symbol) bool) {
+	for _, read := range []func() ([]elf.Symbol, error){f.Symbols, f.DynamicSymbols} {
+		var symbols []elf.Symbol
+		_ = survive(func() { symbols, _ = read() })
+		for i := range symbols {
+			if !yield(&symbols[i]) {
+				return
+			}
+		}
+	}
 }
 
 func definesFunction(s *elf.Symbol) bool {
@@ -42,16 +50,20 @@ func definesFunction(s *elf.Symbol) bool {
 // do: in stripped code it names some other function.
 func (t *symbolTable) nameAt(pc uint64) string {
 	t.load()
-	var best *elf.Symbol
-	for s := range t.functions.containing(pc) {
+	if best := tightest(t.functions, pc); best != nil {
+		return best.Name
+	}
+	return ""
+}
+
+// tightest returns the best of the symbols that include an address, or nil.
+func tightest(symbols spans[*elf.Symbol], address uint64) (best *elf.Symbol) {
+	for s := range symbols.containing(address) {
 		if best == nil || compareAliases(s, best) < 0 {
 			best = s
 		}
 	}
-	if best == nil {
-		return ""
-	}
-	return best.Name
+	return best
 }
 
 // compareAliases orders the symbols of one address: the tightest first, then the one that a

@@ -13,6 +13,7 @@ type debugInfo struct {
 	data               *dwarf.Data
 	order              binary.ByteOrder
 	str, line, lineStr []byte
+	info, addr         []byte
 	supplement         *debugInfo // what dwz moved to a shared file, or nil
 
 	code       spans[struct{}]
@@ -25,6 +26,7 @@ type debugInfo struct {
 type unit struct {
 	info       *debugInfo
 	start, end dwarf.Offset // of its entries
+	addrBase   int          // where its part of .debug_addr starts, or 0
 	scopes     *scopeTree
 	lines      *lineTable
 }
@@ -49,6 +51,7 @@ func readDebugInfo(f *elfFile) *debugInfo {
 		str: section("str"), line: section("line"), lineStr: section("line_str"),
 	}
 	info, ranges, rangeLists := section("info"), section("ranges"), section("rnglists")
+	d.info, d.addr = info, section("addr")
 	d.rangesLeft = len(info) + 4*(len(ranges)+len(rangeLists))
 	_ = survive(func() {
 		data, err := dwarf.New(section("abbrev"), nil, nil, info, d.line, nil, ranges, d.str)
@@ -56,7 +59,7 @@ func readDebugInfo(f *elfFile) *debugInfo {
 			return
 		}
 		for name, contents := range map[string][]byte{
-			".debug_addr": section("addr"), ".debug_str_offsets": section("str_offsets"),
+			".debug_addr": d.addr, ".debug_str_offsets": section("str_offsets"),
 			".debug_line_str": d.lineStr, ".debug_rnglists": rangeLists,
 		} {
 			if data.AddSection(name, contents) != nil {
@@ -93,6 +96,7 @@ func (d *debugInfo) indexAddresses() {
 	var all []span[*unit]
 	for _, u := range d.units {
 		if root := d.entryAt(u.start); root.exists() {
+			u.addrBase = root.number(dwarf.AttrAddrBase, 0)
 			for _, r := range d.codeRanges(root.Entry) {
 				all = append(all, span[*unit]{low: r[0], high: r[1], value: u})
 			}
