@@ -58,7 +58,7 @@ func (r *Recorder) follow(pid int, p *plan) (*Attachment, error) {
 	}
 	a, err := r.followOn(pid, p, r.cpus, most/2)
 	if err == unix.EMFILE || err == unix.ENFILE {
-		p.notes = append(p.notes, "Samples were taken only on the CPUs that the process was bound to at its start, since file descriptors ran short. If it moves its threads to others, "+descriptorsCure+".")
+		p.note("Samples were taken only on the CPUs that the process was bound to at its start, since file descriptors ran short. If it moves its threads to others, " + descriptorsCure + ".")
 		return r.followOn(pid, p, bound, ceiling)
 	}
 	return a, err
@@ -106,13 +106,9 @@ func (r *Recorder) followOn(pid int, p *plan, cpus []int, ceiling int) (*Attachm
 				o.Close()
 				continue
 			}
-			p.notes = append(p.notes, "The process kept starting threads while sampling began, and some of those may not have been sampled.")
+			p.note("The process kept starting threads while sampling began, and some of those may not have been sampled.")
 		}
-		for _, note := range slices.Concat(p.notes, r.notes) {
-			if !slices.Contains(o.Notes, note) {
-				o.Notes = append(o.Notes, note)
-			}
-		}
+		o.Notes = slices.Concat(p.notes, r.notes)
 		r.mutex.Lock()
 		r.attachments[o.Attachment] = true
 		r.mutex.Unlock()
@@ -133,7 +129,7 @@ func (o *opener) openAll(threads, cpus []int) error {
 			if s.without == "" || !isRefusal(err) {
 				return err
 			}
-			o.plan.notes = append(o.plan.notes, s.without)
+			o.plan.note(s.without)
 			continue
 		}
 		for _, tid := range threads {

@@ -29,8 +29,9 @@ func (r *refusal) Unwrap() error { return r.cause }
 func (r *Recorder) explain(err error, pid int) error {
 	say := func(format string, values ...any) error { return &refusal{fmt.Sprintf(format, values...), err} }
 	paranoid := readNumber(r.root, 0, paranoidFile)
+	built := readText(r.root, paranoidFile) != ""
 	denied := err == unix.EACCES || err == unix.EPERM
-	filtered := valueOf(readText(r.root, "proc/self/status"), "Seccomp") == "2" && (err == unix.EPERM || err == unix.ENOSYS)
+	filtered := valueOf(readText(r.root, "proc/self/status"), "Seccomp") == "2" && (err == unix.EPERM || err == unix.ENOSYS && built)
 	const (
 		lower   = "Ask an administrator to run `sysctl kernel.perf_event_paranoid=2`"
 		profile = "Start the container with `--cap-add PERFMON`, or with a seccomp profile that allows perf_event_open"
@@ -54,7 +55,7 @@ func (r *Recorder) explain(err error, pid int) error {
 		return say("Sampling is forbidden, since kernel.perf_event_paranoid is %d. %s, which lets users sample only their own processes.", paranoid, lower)
 	case denied:
 		return say("Sampling is forbidden, though kernel.perf_event_paranoid allows it. Ask an administrator whether a security module such as SELinux denies perf_event_open.")
-	case err == unix.ENOSYS, err == unix.ENODEV && pid == 0, readText(r.root, paranoidFile) == "":
+	case err == unix.ENOSYS, err == unix.ENODEV && pid == 0, !built:
 		return say("This kernel has no perf events, which sampling needs. Use one built with CONFIG_PERF_EVENTS, and no sandbox or emulator such as gVisor.")
 	case err == unix.EINVAL || err == unix.E2BIG || err == unix.ENOENT:
 		return say("The kernel refused the event for sampling (%v). Sampling needs Linux 4.1 or later.", err)

@@ -17,8 +17,8 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// spinner has one thread from its start, and makes another for each line that it reads. At a line, all but the first
-// thread spin for 60 ms of their CPU time, with known values in the registers.
+// spinner starts one thread at once, and another when it has read a line. Then both spin for 60 ms of their CPU time,
+// with known values in the registers.
 const spinner = `
 #define _GNU_SOURCE
 #include <pthread.h>

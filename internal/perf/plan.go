@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -52,6 +53,12 @@ type plan struct {
 	notes   []string
 }
 
+func (p *plan) note(text string) {
+	if !slices.Contains(p.notes, text) {
+		p.notes = append(p.notes, text)
+	}
+}
+
 // limited keeps a frequency to what the kernel allows.
 func (p *plan) limited(root fs.FS, hertz uint64) uint64 {
 	const fastestTimer = 100_000
@@ -59,7 +66,7 @@ func (p *plan) limited(root fs.FS, hertz uint64) uint64 {
 	if hertz <= most {
 		return hertz
 	}
-	p.notes = append(p.notes, fmt.Sprintf("Samples were taken at %d Hz and not %d, since the kernel allows no more (kernel.perf_event_max_sample_rate).", most, hertz))
+	p.note(fmt.Sprintf("Samples were taken at %d Hz and not %d, since the kernel allows no more (kernel.perf_event_max_sample_rate).", most, hertz))
 	return most
 }
 
@@ -84,7 +91,7 @@ func clockPlan(root fs.FS, q Request, arch string) *plan {
 	case q.Memory && arch == "amd64":
 		p.method = trace.Timer
 	case q.Memory:
-		p.notes = append(p.notes, fmt.Sprintf("No addresses were sampled: rankscope finds them only on x86-64 processors, and this one is %s. Functions and lines were still sampled.", arch))
+		p.note(fmt.Sprintf("No addresses were sampled: rankscope finds them only on x86-64 processors, and this one is %s. Functions and lines were still sampled.", arch))
 	}
 	p.addClock(root, q)
 	return p
@@ -161,7 +168,7 @@ func (p *plan) addPEBS(unit pmu, q Request) error {
 	}
 	p.sources = append(p.sources, loads)
 	if attribute, err = unit.encode("mem-stores"); err != nil {
-		p.notes = append(p.notes, stores.without)
+		p.note(stores.without)
 		return nil
 	}
 	stores.event = p.sampling(unit.root, attribute, q, flags)
@@ -184,7 +191,7 @@ func (p *plan) addIBS(unit pmu, q Request) error {
 	}
 	if unit.has("format/ldlat") && q.MinLatency >= latencyStep {
 		terms += fmt.Sprintf(",ldlat=%d", min(mostLatency, q.MinLatency/latencyStep*latencyStep))
-		p.notes = append(p.notes, "Only loads were sampled, since IBS leaves out stores when it has a threshold of 128 cycles or more.")
+		p.note("Only loads were sampled, since IBS leaves out stores when it has a threshold of 128 cycles or more.")
 	}
 	attribute, err := unit.encode(terms)
 	if err != nil {
