@@ -21,7 +21,7 @@ import (
 	"unsafe"
 
 	"github.com/rankscope/rankscope/internal/analysis/cores"
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 

@@ -3,7 +3,7 @@ package match
 import (
 	"context"
 
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 )
 
 // cursor reads a sortedRun.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 )
 
 // table is records that can be read back in order, a partition at a time.

@@ -1,6 +1,6 @@
 package match
 
-import "github.com/rankscope/rankscope/internal/analysis/spill"
+import "github.com/rankscope/rankscope/internal/spill"
 
 // blockSize is the most bytes in a block, and so what a merge needs for each run that it reads.
 const blockSize = 16 << 10

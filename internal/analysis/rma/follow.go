@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 

@@ -20,7 +20,7 @@ import (
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/analysis/cores"
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
 )

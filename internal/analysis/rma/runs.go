@@ -3,7 +3,7 @@ package rma
 import (
 	"math/bits"
 
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 

@@ -22,7 +22,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/analysis/cores"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
 )

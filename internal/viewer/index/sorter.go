@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/rankscope/rankscope/internal/analysis/cores"
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 	"github.com/rankscope/rankscope/internal/viewer/lanes"
 )
 

@@ -19,7 +19,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 )
 
 // ErrDamaged is the error for a file that is not as it was written.

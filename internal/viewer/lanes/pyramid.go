@@ -3,7 +3,7 @@ package lanes
 import (
 	"math/bits"
 
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 )
 
 // A bucket of level L is 2^L nanoseconds wide. Only *crowded* buckets are stored: a reader sums up the others from their few

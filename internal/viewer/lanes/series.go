@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/rankscope/rankscope/internal/analysis/spill"
+	"github.com/rankscope/rankscope/internal/spill"
 )
 
 // series is records whose keys never fall. A record is the step from the last key, and then its fields.
