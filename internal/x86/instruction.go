@@ -1,6 +1,7 @@
 package x86
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -116,6 +117,7 @@ var (
 		`(push|pop)f.?|in|out|(in|out)s[bwd]|xlatb|monitor|mwait|v?maskmov(q|dqu)|lcall|ljmp|l?ret|iret.?|ud.|hlt)$`)
 	storingMnemonic = regexp.MustCompile(`^([vk]?mov|vpmov|set|fi?st|fbstp|fn?st|fnsave|f?xsave|v?stmxcsr|v?p?extr|vp?maskmov|` +
 		`vp?compress|vp?scatter|vcvtps2ph|pop$)`)
+	halfPrecisionMnemonic = regexp.MustCompile(`^v(cmp|fpclass|getmant|reduce|rndscale)[ps]h`)
 )
 
 func (in *instruction) describe(e encoding, inst x86asm.Inst) {
@@ -173,7 +175,10 @@ func (in *instruction) describeAccess(e encoding, inst x86asm.Inst) {
 	if strings.Contains(in.mnemonic, "gather") || strings.Contains(in.mnemonic, "scatter") {
 		in.addressable = false
 	}
-	if e.scheme == evex && e.shortDisplacement {
+	// x86asm has wrong sizes for half-precision operands, and a short displacement counts in those.
+	if e.scheme == evex && (e.table >= 5 || e.table == 3 && halfPrecisionMnemonic.MatchString(in.mnemonic)) {
+		in.bytes, in.addressable = 0, in.addressable && !e.shortDisplacement
+	} else if e.scheme == evex && e.shortDisplacement {
 		for _, arg := range inst.Args {
 			if m, ok := arg.(x86asm.Mem); ok {
 				in.memory.displacement = uint64(m.Disp)
@@ -186,6 +191,8 @@ func (in *instruction) describeAccess(e encoding, inst x86asm.Inst) {
 		in.addressable = in.addressable && constant
 	case x86asm.POP:
 		in.addressable = false
+	case x86asm.FLD, x86asm.FSTP:
+		in.bytes = cmp.Or(in.bytes, 10) // x86asm has no size for a long double
 	case x86asm.MOV, x86asm.MOVSXD, x86asm.MOVZX:
 		if r, bits := general(inst.Args[0]); bits >= 32 {
 			in.loaded = r

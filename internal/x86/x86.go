@@ -48,7 +48,11 @@ func Open(path string) (*Code, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Code{file: f, plans: map[uint64]plan{}, functions: map[uint64]*function{}}, nil
+	return newCode(f), nil
+}
+
+func newCode(f *file) *Code {
+	return &Code{file: f, plans: map[uint64]plan{}, functions: map[uint64]*function{}}
 }
 
 // Close releases the file.
