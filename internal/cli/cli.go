@@ -53,8 +53,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 	}
-	root.AddCommand(runCommand(), reportCommand(), statusCommand(), waitsCommand(), rmaCommand(), viewCommand(), dumpCommand(), exportCommand(),
-		doctorCommand(), demoCommand(), versionCommand())
+	root.AddCommand(runCommand(), reportCommand(), statusCommand(), waitsCommand(), rmaCommand(), memoryCommand(), viewCommand(), dumpCommand(),
+		exportCommand(), doctorCommand(), demoCommand(), versionCommand())
 	root.Flags().SetInterspersed(false)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

@@ -200,6 +200,11 @@ func needTrace(run trace.Run, what string) error {
 	if d.Traced {
 		return nil
 	}
+	return fmt.Errorf("%s needs a trace, and %s has only a profile. %s", what, d.Path, recordAgain(run, "--trace"))
+}
+
+func recordAgain(run trace.Run, flag string) string {
+	d := run.Definitions()
 	job, where := "mpirun -n 4 ./app", ""
 	if len(d.Command) > 0 {
 		job = report.ShellWords(d.Command...)
@@ -209,8 +214,7 @@ func needTrace(run trace.Run, what string) error {
 			where = ", under the same launcher" // which was outside rankscope, and so is not in the command
 		}
 	}
-	return fmt.Errorf("%s needs a trace, and %s has only a profile. Record the job again with --trace, as in `rankscope run --trace -- %s`%s",
-		what, d.Path, job, where)
+	return fmt.Sprintf("Record the job again with %s, as in `rankscope run %[1]s -- %s`%s", flag, job, where)
 }
 
 // checkRange refuses --from and --until for a run whose events have no times.
