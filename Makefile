@@ -5,7 +5,7 @@ export CGO_ENABLED = 0
 DEMO_PACKAGES = gcc libc6-dev openmpi-bin libopenmpi-dev
 MPI_PACKAGES = $(DEMO_PACKAGES) g++ gfortran mpich libmpich-dev
 TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz \
-	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium
+	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox
 DUCKDB ?= $(HOME)/.cache/rankscope-test-duckdb
 CONDA ?= $(HOME)/.cache/rankscope-test-mpis
 

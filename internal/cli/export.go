@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/export"
+	"github.com/rankscope/rankscope/internal/export/memaxes"
 	"github.com/rankscope/rankscope/internal/export/otf2"
 	"github.com/rankscope/rankscope/internal/export/parquet"
 	"github.com/rankscope/rankscope/internal/export/perfetto"
@@ -19,7 +20,7 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-var targets = []export.Target{otf2.Target, perfetto.Target, parquet.Target, pprof.Target}
+var targets = []export.Target{otf2.Target, perfetto.Target, parquet.Target, pprof.Target, memaxes.Target}
 
 type exportOptions struct {
 	analysisFlags
@@ -36,7 +37,7 @@ func exportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export [RUN] --to FORMAT -o OUT",
 		Short: "Write a run for Vampir, Perfetto, DuckDB, pprof and their like",
-		Long:  "Write a run in another tool's format. OUT is a folder for otf2 and parquet, and a file for the others.\n" + aboutRun,
+		Long:  "Write a run in another tool's format. OUT is a folder for otf2, parquet and memaxes, and a file for the others.\n" + aboutRun,
 		Example: "  rankscope export --to perfetto -o run.pftrace --from 1.5s --until 2s\n" +
 			"  rankscope export old/dumpi.meta --to otf2 -o converted",
 		Args: oneRun,
@@ -65,13 +66,16 @@ func exportCommand() *cobra.Command {
 
 func (o *exportOptions) export(command *cobra.Command, args []string, target export.Target) error {
 	run, err := openRun(args)
-	if err == nil && !target.FromTotals {
-		err = needTrace(run, "--to "+target.Name)
+	switch {
+	case err != nil:
+	case target.FromSamples:
+		err = needAddresses(run, "--to "+target.Name)
+	case target.FromTotals:
+		err = o.checkRange(run)
+	default:
+		err = cmp.Or(needTrace(run, "--to "+target.Name), o.checkRange(run))
 	}
-	if err == nil {
-		err = cmp.Or(o.checkRange(run), o.spareRuns())
-	}
-	if err != nil {
+	if err = cmp.Or(err, o.spareRuns()); err != nil {
 		return err
 	}
 	source := export.Source{Run: run, Ranks: o.ranks, Within: *cmp.Or(o.within, &trace.Whole)}

@@ -23,6 +23,8 @@ type Target struct {
 	Made func(folder string) bool
 	// FromTotals says that it needs no trace.
 	FromTotals bool
+	// FromSamples says that it needs samples of memory accesses, and no trace.
+	FromSamples bool
 }
 
 // To writes an export under a temporary name beside path, and renames it once it is whole. It replaces something

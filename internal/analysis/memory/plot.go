@@ -45,7 +45,7 @@ func (plotter) End(*samples.Rank) {}
 // Visit leaves out what a job that is still running has added since.
 func (p plotter) Visit(batch []trace.Sample) {
 	for i := range batch {
-		if s := &batch[i]; s.Variable == p.variable && hasAddress(s) && p.Time.Contains(s.Time) && s.Offset-p.Offset < p.Bytes {
+		if s := &batch[i]; s.Variable == p.variable && HasAddress(s) && p.Time.Contains(s.Time) && s.Offset-p.Offset < p.Bytes {
 			column := scale(uint64(s.Time-p.Time.From), uint64(p.Time.Until-p.Time.From), p.Columns)
 			atomic.AddUint64(&p.Weights[scale(s.Offset-p.Offset, p.Bytes, p.Rows)*p.Columns+column], s.Weight)
 		}

@@ -107,7 +107,7 @@ func (r *reader) Visit(batch []trace.Sample) {
 	for i := range batch {
 		s := &batch[i]
 		one := Amount{1, s.Weight}
-		if r.kinds[s.Flags&(trace.Clocked|trace.InMPI)].add(one); !hasAddress(s) {
+		if r.kinds[s.Flags&(trace.Clocked|trace.InMPI)].add(one); !HasAddress(s) {
 			continue
 		}
 		key, at := cellKey{s.Instruction, s.Variable, s.Timer, s.Access, s.Flags}, r.recent[s.Instruction]
@@ -126,7 +126,8 @@ func (r *reader) Visit(batch []trace.Sample) {
 	}
 }
 
-func hasAddress(s *trace.Sample) bool {
+// HasAddress reports whether a sample is in the tables.
+func HasAddress(s *trace.Sample) bool {
 	return s.Variable != trace.NoVariable && s.Flags&trace.InMPI == 0
 }
 
@@ -135,7 +136,7 @@ func (r *reader) End(sampled *samples.Rank) {
 	if sampled.Method == trace.Timer {
 		kind = trace.Clocked
 	}
-	rank := Rank{Rank: sampled.Rank, PID: sampled.PID, Lost: sampled.Lost, Compute: r.kinds[kind], InMPI: r.kinds[kind|trace.InMPI]}
+	rank := Rank{Rank: sampled.Rank, PID: sampled.PID, Machine: sampled.Machine, Lost: sampled.Lost, Compute: r.kinds[kind], InMPI: r.kinds[kind|trace.InMPI]}
 	rank.Host, rank.Program = r.whose(rank.Rank)
 	own := rankSums{*sampled, rank, rank}
 	var all, focused rowSum

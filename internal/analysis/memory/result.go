@@ -161,6 +161,7 @@ type Rank struct {
 	Rank           trace.Rank
 	Host, Program  string
 	PID            int
+	Machine        *trace.Machine // nil if unknown
 	Compute, InMPI Amount
 	Lost           int64
 	// Shares has the variables with 1% of its weight or more.

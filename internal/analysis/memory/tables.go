@@ -161,7 +161,7 @@ func (r *Result) ReadSources(most int) {
 		if err != nil {
 			continue
 		} else if file.Changed {
-			r.Warnings = append(r.Warnings, name+" has changed since the run, so the lines shown from it may not be those that ran")
+			r.Warnings = append(r.Warnings, source.ChangedWarning(name))
 		}
 		for number, text := range file.Lines(slices.Max(slices.Collect(maps.Keys(lines)))) {
 			for _, line := range lines[number] {

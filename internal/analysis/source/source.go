@@ -33,6 +33,11 @@ type File struct {
 	Changed bool
 }
 
+// ChangedWarning is for a file that has Changed.
+func ChangedWarning(name string) string {
+	return name + " has changed since the run, so its lines may not be those that ran"
+}
+
 func isSource(path string) bool {
 	return slices.Contains(endings, strings.ToLower(filepath.Ext(path)))
 }
