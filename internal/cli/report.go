@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -135,10 +136,16 @@ func profileOf(run trace.Run, o reportOptions) (p *profile.Profile, err error) {
 	if err = o.checkRange(run); o.match && err == nil {
 		err = needTrace(run, "--match")
 	}
+	if d := run.Definitions(); err == nil && o.By == "code" && d.Sampling == nil {
+		err = fmt.Errorf("--by code needs samples, and %s has none. %s", d.Path, recordAgain(run, "--sample"))
+	}
 	if err != nil {
 		return nil, err
 	}
 	p, err = profile.Choice{Ranks: o.ranks, Range: o.within, Tree: o.By == "tree"}.Compute(run)
+	if err == nil && (o.By == "code" || o.format == "json" || o.By == "" && o.format != "csv") {
+		err = p.AddCode(context.Background())
+	}
 	if err != nil || !o.match {
 		return p, err
 	}

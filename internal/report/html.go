@@ -47,6 +47,7 @@ type htmlPage struct {
 	Functions   section
 	Collectives section
 	Sites       section
+	Code        section
 	Commands    []fact
 }
 
@@ -81,6 +82,9 @@ func HTML(w io.Writer, p *profile.Profile, found []findings.Finding, timeline *o
 	}
 	if p.CanHaveWaits() {
 		h.Commands = append(h.Commands, fact{aboutWaits, plain(waitsCommand(p))})
+	}
+	if hasCode(p) && p.Sampling.Memory {
+		h.Commands = append(h.Commands, fact{aboutMemory, plain(memoryCommand(p))})
 	}
 	h.addTables(p)
 	out := newPage(w, Options{})
@@ -146,6 +150,10 @@ func (h *htmlPage) addTables(p *profile.Profile) {
 	h.Collectives = firstRows(waitTable(p, false), mostHTMLRows, "more", "function")
 	if hasSites(p) {
 		h.Sites = firstRows(siteTable(p, true), mostHTMLRows, "more", "site")
+	}
+	if hasCode(p) {
+		h.Code = firstRows(codeTable(p.Code), mostHTMLRows, "more", "code")
+		h.Code.Notes = append(h.Code.Notes, aboutCode(p))
 	}
 }
 

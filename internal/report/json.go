@@ -38,6 +38,7 @@ type (
 		Sizes        []sizeJSON         `json:"sizes"`
 		RankProfiles []rankJSON         `json:"processes"`
 		Tree         []nodeJSON         `json:"tree"`
+		Compute      *computeJSON       `json:"compute"`
 	}
 	efficiencyJSON struct {
 		Parallel      float64  `json:"parallel"`
@@ -147,6 +148,7 @@ func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 		}),
 		RankProfiles: each(p.Ranks, func(r profile.Rank) rankJSON { return rankToJSON(p, r) }),
 		Tree:         treeToJSON(p),
+		Compute:      computeToJSON(p.Code),
 	}
 	if p.RankTime > 0 || !p.FromEvents() {
 		d.MPIShare = new(profile.Share(p.MPITime, p.RankTime))

@@ -28,6 +28,9 @@ func ring(ranks int) *tt.Run {
 func render(t *testing.T, run *tt.Run, format, by string) string {
 	t.Helper()
 	p, err := profile.Choice{Tree: by == "tree"}.Compute(run.Open())
+	if err == nil {
+		err = p.AddCode(t.Context())
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,6 +78,8 @@ func TestTextFitsTheScreenAndStaysText(t *testing.T) {
 	run := ring(20000)
 	run.Command, run.Regions[tt.Send].Name, run.Processes[0].Host = []string{long}, long, long
 	run.Sites[0].Frames = []trace.Frame{{Function: long, File: long, Line: 1}, {Function: long, Module: long}}
+	run.Sample("").Add(0, 1, tt.Tick(tt.Inner, trace.NoVariable, 0))
+	run.Sampling.Instructions[tt.Inner].Frame = trace.Frame{Function: long, File: long, Line: 1, Module: long}
 	for _, by := range append([]string{""}, Views...) {
 		text := render(t, run, "text", by)
 		if strings.ContainsAny(text, "\x1b\u202e") || strings.Count(text, "\n") > 60 {

@@ -56,7 +56,10 @@ func (s screen) more() {
 	} else if !hasSites(s.p) {
 		next = "rank"
 	}
-	s.next(Views, Command(s.p)+" --by "+next)
+	s.next(slices.DeleteFunc(slices.Clone(Views), func(by string) bool { return by == "code" && !hasCode(s.p) }), Command(s.p)+" --by "+next)
+	if hasCode(s.p) && s.p.Sampling.Memory {
+		s.pointTo(aboutMemory, memoryCommand(s.p))
+	}
 	if s.p.CanHaveWaits() {
 		s.pointTo(aboutWaits, waitsCommand(s.p))
 	}
@@ -64,13 +67,18 @@ func (s screen) more() {
 
 // Text and HTML both say these.
 const (
-	aboutWaits = "Who waited for whom, and why:"
-	noMessages = "No point-to-point messages were sent."
-	lessWork   = "more, with less work"
+	aboutWaits  = "Who waited for whom, and why:"
+	aboutMemory = "Which variables and lines the time went to:"
+	noMessages  = "No point-to-point messages were sent."
+	lessWork    = "more, with less work"
 )
 
 func waitsCommand(p *profile.Profile) string {
 	return "rankscope waits " + ShellWords(p.Path) + rangeFlags(p.Range)
+}
+
+func memoryCommand(p *profile.Profile) string {
+	return "rankscope memory " + ShellWords(p.Path) + rangeFlags(p.Range)
 }
 
 // Command writes the command that shows the first screen of a profile's run and range.
@@ -184,6 +192,15 @@ func (s screen) runTime() string {
 }
 
 func (s screen) top() {
+	const hottest = 5
+	s.topCalls()
+	if hasCode(s.p) {
+		fmt.Fprintln(s)
+		s.code(hottest, "--by code shows them")
+	}
+}
+
+func (s screen) topCalls() {
 	const functions, sites, collectives = 8, 6, 4
 	fmt.Fprintln(s)
 	if s.noCalls() {
@@ -248,6 +265,9 @@ func (s screen) view(o Options) {
 	p := s.p
 	t, rest := view(p, o.By), "more"
 	switch {
+	case o.By == "code":
+		s.code(o.Top, "--top 0 shows all")
+		return
 	case (o.By == "function" || o.By == "site" || o.By == "tree") && s.noCalls():
 		return
 	case o.By == "site" && len(p.Sites) == 0 && p.FromEvents():

@@ -13,7 +13,7 @@ import (
 )
 
 // Views are the values of --by.
-var Views = []string{"function", "rank", "site", "size", "pair", "tree"}
+var Views = []string{"function", "rank", "site", "size", "pair", "tree", "code"}
 
 func view(p *profile.Profile, by string) table {
 	switch by {
@@ -27,6 +27,8 @@ func view(p *profile.Profile, by string) table {
 		return pairTable(p)
 	case "tree":
 		return treeTable(p, p.Tree)
+	case "code":
+		return codeTable(p.Code)
 	}
 	return functionTable(p, p.Functions)
 }

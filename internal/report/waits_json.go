@@ -6,6 +6,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/waits"
+	"github.com/rankscope/rankscope/internal/trace"
 )
 
 // WaitsJSON writes the whole result, as docs/waits-output.md describes it.
@@ -71,7 +72,17 @@ func (t waitsTables) topCauseToJSON(c *waits.TopCause) any {
 		heldUp = shares(c.HeldUp)
 	}
 	return slices.Concat(object{{"name", c.Name}, {"kind", c.Kind.Word()}}, t.callToJSON(c.Call),
-		object{{"time_ns", c.Time}, {"balanced_ns", nullIf(!c.Replayed || c.Doubtful, c.Balanced)}, {"ranks", shares(c.Shares)}, {"held_up", heldUp}})
+		object{{"time_ns", c.Time}, {"balanced_ns", nullIf(!c.Replayed || c.Doubtful, c.Balanced)}, {"ranks", shares(c.Shares)}, {"held_up", heldUp},
+			{"running", runningToJSON(c.Running)}})
+}
+
+func runningToJSON(r *waits.Running) any {
+	if r == nil {
+		return nil
+	}
+	alone := r.Other == trace.NoRank
+	return object{{"rank", r.Rank}, {"function", orNull(r.Function.Function)}, {"file", orNull(r.Line.File)}, {"line", orNull(r.Line.Line)},
+		{"module", orNull(r.Function.Module)}, {"cpu_time_ns", r.Time}, {"other_rank", nullIf(alone, r.Other)}, {"other_cpu_time_ns", nullIf(alone, r.OtherTime)}}
 }
 
 func (t waitsTables) pathToJSON() object {

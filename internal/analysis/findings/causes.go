@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/analysis/samples"
 	"github.com/rankscope/rankscope/internal/analysis/waits"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
@@ -47,7 +48,23 @@ func DescribeCause(r *waits.Result, cause *waits.TopCause) string {
 	if len(cause.HeldUp) > 0 {
 		text += ", and held up " + units.Numbered("rank", mostOf(cause.HeldUp))
 	}
-	return strings.Join(strings.Fields(text+". "+gainFrom(r, cause)+" "+doubtAbout(r, cause)), " ")
+	return strings.Join(strings.Fields(text+". "+running(cause.Running)+" "+gainFrom(r, cause)+" "+doubtAbout(r, cause)), " ")
+}
+
+func running(r *waits.Running) string {
+	if r == nil {
+		return ""
+	}
+	function, other := samples.FunctionName(r.Function), "none"
+	if r.Line.Line > 0 {
+		function += " (" + r.Line.Place() + ")"
+	}
+	if r.Other == trace.NoRank {
+		return fmt.Sprintf("Rank %d spent most CPU time there in %s: %s.", r.Rank, function, units.Duration(r.Time))
+	} else if r.OtherTime > 0 {
+		other = units.Duration(r.OtherTime)
+	}
+	return fmt.Sprintf("Rank %d was running %s: %s of CPU time there, against %s on rank %d.", r.Rank, function, units.Duration(r.Time), other, r.Other)
 }
 
 func doubtAbout(r *waits.Result, cause *waits.TopCause) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/analysis/hot"
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/mpi"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -40,6 +41,7 @@ type Profile struct {
 
 	Matching *match.Summary // nil unless it was added
 	Waiting  *Waiting       // likewise
+	Code     *hot.Profile   // likewise
 	Trace    TraceWarnings
 	Warnings []string
 

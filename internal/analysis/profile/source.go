@@ -2,9 +2,11 @@ package profile
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/analysis/hot"
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/analysis/totals"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -50,6 +52,17 @@ func (c Choice) Compute(run trace.Run) (*Profile, error) {
 		}
 		return reading, nil
 	})
+}
+
+// AddCode adds the functions in which the time outside MPI went, if the run was sampled.
+func (p *Profile) AddCode(ctx context.Context) (err error) {
+	if p.Sampling == nil {
+		return nil
+	}
+	if p.Code, err = hot.Compute(ctx, p.Sampling, p.RanksWhere(func(Rank) bool { return true }), p.Range); err == nil {
+		p.Warnings = append(p.Warnings, p.Code.Warnings...)
+	}
+	return err
 }
 
 // AddMatching adds how matching went. It decodes every event, so it may have found damage that Compute did not.

@@ -42,6 +42,8 @@ type reader struct {
 	script scriptWriter
 	uses   map[trace.ObjectID]*use
 	recent *use
+	// witness is set only when a rank is read again, for its samples.
+	witness *witness
 
 	*thread
 	slots   slots
@@ -190,7 +192,10 @@ func (r *reader) spend(slot int32, until trace.Time) {
 	d := r.clamp(until).Sub(r.clamp(r.now))
 	if r.now = max(r.now, until); d <= 0 {
 		return
-	} else if slot == noSlot {
+	} else if r.witness != nil {
+		r.witness.spend(slot, r.clamp(until)-trace.Time(d), r.clamp(until))
+	}
+	if slot == noSlot {
 		r.outside += d
 		return
 	}
@@ -304,7 +309,9 @@ func (r *reader) writeWork(next int32) {
 	if r.outside > 0 {
 		slot := r.slot(Between, r.lastCall, trace.RegionID(next), trace.NoSite)
 		r.script.timed(workRecord, slot, r.outside)
-		r.stretches[slot].add(stretches{1, r.outside, r.outside})
+		if r.stretches[slot].add(stretches{1, r.outside, r.outside}); r.witness != nil {
+			r.witness.settle(slot)
+		}
 	}
 	r.touched, r.outside = r.touched[:0], 0
 }

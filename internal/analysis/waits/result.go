@@ -97,6 +97,8 @@ type TopCause struct {
 	Time   time.Duration
 	Shares []Share   // of the ranks that caused it
 	Call   *Activity // the one whose lateness cost most
+	// Running is nil unless samples tell.
+	Running *Running
 
 	// Doubtful says that it is time in MPI that the user cannot mend, or that may itself be a wait which the trace does not show.
 	Doubtful bool

@@ -91,7 +91,7 @@ const (
 
 // scriptWriter writes one thread's script.
 type scriptWriter struct {
-	store  *spill.Store
+	store  *spill.Store // nil if it is not wanted
 	blocks []spill.Block
 	data   []byte
 	cuts   []int // where blocks end in data
@@ -179,7 +179,10 @@ func (w *scriptWriter) endCall(mending bool) bool {
 func (w *scriptWriter) release(blocks int) {
 	data, from := w.startRecord(), 0
 	for _, until := range w.cuts[:blocks] {
-		w.blocks, from = append(w.blocks, w.store.Put(data[from:until+spill.Slack])), until
+		if w.store != nil {
+			w.blocks = append(w.blocks, w.store.Put(data[from:until+spill.Slack]))
+		}
+		from = until
 	}
 	w.cuts = slices.Delete(w.cuts, 0, blocks)
 	for i := range w.cuts {

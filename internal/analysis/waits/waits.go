@@ -8,6 +8,7 @@
 //     clocks (clock.go), replays (replay.go), and notes for each wait how the two ranks had spent their time (delays.go).
 //  3. Those notes are taken backwards, which gives each cause its cost, and the critical path (costs.go).
 //  4. If there are causes worth it, another sweep replays the run without each (scenarios.go).
+//  5. If the run was sampled, a few ranks are read again, to name the functions that made them late (running.go).
 package waits
 
 import (
@@ -98,7 +99,11 @@ func (c Choice) compute(ctx context.Context, run trace.Run, t tuning) (*Result, 
 	costs.gatherCauses(r)
 	costs.gatherPath(r)
 	s.warn(r)
-	return r, j.predictGains(ctx, r, s, ramps)
+	if err := j.predictGains(ctx, r, s, ramps); err != nil {
+		return nil, err
+	}
+	j.nameFunctions(ctx, r)
+	return r, ctx.Err()
 }
 
 func newJob(c Choice, run trace.Run, t tuning) *job {
