@@ -13,6 +13,7 @@ import (
 	"github.com/rankscope/rankscope/internal/format/dumpi"
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/format/otf2"
+	"github.com/rankscope/rankscope/internal/format/perfdata"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
 )
@@ -30,6 +31,7 @@ type reader struct {
 }
 
 var readers = []reader{
+	{trace.Perf, perfdata.Find, perfdata.Open},
 	{trace.Native, native.Find, native.Open},
 	{trace.OTF2, otf2.Find, otf2.Open},
 	{trace.DUMPI, dumpi.Find, dumpi.Open},
@@ -44,7 +46,7 @@ type Location struct {
 // Open reads the run's definitions.
 func (l Location) Open() (trace.Run, error) {
 	run, err := l.reader.open(l.Path)
-	if err != nil && l.reader.format != trace.Native {
+	if err != nil && (l.reader.format == trace.OTF2 || l.reader.format == trace.DUMPI) {
 		if packed := packedPart(filepath.Dir(l.Path)); packed != "" {
 			return nil, fmt.Errorf("%w. %s is compressed: unpack the trace's files first", err, packed)
 		}
@@ -87,7 +89,9 @@ func Locate(path string) (Location, error) {
 	path = filepath.Clean(path)
 	found := at(path)
 	if len(found) == 0 && info.IsDir() {
-		found = below(path)
+		if found = below(path); len(found) == 0 {
+			found = perfDataIn(path)
+		}
 	}
 	switch len(found) {
 	case 0:
@@ -99,18 +103,23 @@ func Locate(path string) (Location, error) {
 }
 
 // at lists the runs that a path is a part of or, for a folder, holds directly. A run folder is itself, whatever
-// has been put into it.
+// has been put into it, and so is a file of perf's, wherever it lies.
 func at(path string) []Location {
 	var found []Location
 	for i := range readers {
 		for _, name := range readers[i].find(path) {
 			found = append(found, Location{name, &readers[i]})
 		}
-		if len(found) > 0 && readers[i].format == trace.Native {
+		if len(found) > 0 && (readers[i].format == trace.Perf || readers[i].format == trace.Native) {
 			break
 		}
 	}
 	return found
+}
+
+// perfDataIn finds what perf has left in a folder. That is often a stray, so any run or trace there comes first.
+func perfDataIn(folder string) []Location {
+	return slices.DeleteFunc(at(filepath.Join(folder, "perf.data")), func(l Location) bool { return l.reader.format != trace.Perf })
 }
 
 // below lists the runs in the subfolders of a folder. One that links lead to twice is listed once.
@@ -194,7 +203,7 @@ func RunOf(path string) string {
 // itself if it holds another tool's trace.
 func Newest(folder string) (string, error) {
 	path, err := native.Newest(folder)
-	if err != nil && (len(at(folder)) > 0 || len(below(folder)) > 0) {
+	if err != nil && (len(at(folder)) > 0 || len(below(folder)) > 0 || len(perfDataIn(folder)) > 0) {
 		return folder, nil
 	}
 	return path, err

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const unpack = "Unpack it first, with `%s`, and name the folder that it makes"
+const unpack = "Unpack it first, with `%s`, and name what that makes"
 
 // strangers are the files that users take for a trace that we read, each known by the bytes at an offset.
 var strangers = []struct {
@@ -48,7 +48,7 @@ func whyNone(path string, isFolder bool) error {
 		if _, err := os.ReadDir(filepath.Dir(path)); err != nil {
 			return fmt.Errorf("the files beside %s cannot be listed: %w", path, err)
 		}
-		return fmt.Errorf("%s is not a run folder, nor a part of one or of an OTF2 or DUMPI trace; `rankscope run` makes a run folder", path)
+		return fmt.Errorf("%s is not a run folder, nor a part of one or of an OTF2 or DUMPI trace, nor from `perf record`; `rankscope run` makes a run folder", path)
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {

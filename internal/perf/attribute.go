@@ -100,6 +100,14 @@ func (a *Attribute) IsClock() bool {
 // HasAddresses reports whether its samples have a field for the address of data.
 func (a *Attribute) HasAddresses() bool { return a.SampleType&sampleAddress != 0 }
 
+// HasRegisters reports whether its samples have those that addresses are worked out from, if they are of x86-64.
+func (a *Attribute) HasRegisters() bool {
+	return a.SampleType&sampleUserRegisters != 0 && a.UserRegisters&x86Registers == x86Registers
+}
+
+// MapsData reports whether it tells of all mappings, and not only of code.
+func (a *Attribute) MapsData() bool { return a.Flags&flagMmapData != 0 }
+
 // HasPlaces reports whether its samples say which process ran which instruction.
 func (a *Attribute) HasPlaces() bool { return a.SampleType&(sampleIP|sampleTID) == sampleIP|sampleTID }
 

@@ -269,8 +269,8 @@ func (f *fields) skipLists(event *Event) {
 	}
 }
 
-// registerPlaces says where each of Record.Registers is among x86Registers.
-var registerPlaces = [16]int{0, 2, 3, 1, 7, 6, 4, 5, 9, 10, 11, 12, 13, 14, 15, 16}
+// registerBits has the bit in a mask of registers for each of Record.Registers.
+var registerBits = [16]int{0, 2, 3, 1, 7, 6, 4, 5, 16, 17, 18, 19, 20, 21, 22, 23}
 
 func (f *fields) registers(mask uint64, r *Record) {
 	const none, wide = 0, 2
@@ -279,10 +279,10 @@ func (f *fields) registers(mask uint64, r *Record) {
 		return
 	}
 	values := f.take(uint64(bits.OnesCount64(mask)), 8)
-	if abi == wide && mask == x86Registers && values != nil {
+	if abi == wide && mask&x86Registers == x86Registers && values != nil {
 		r.HasRegisters = true
-		for i, place := range registerPlaces {
-			r.Registers[i] = binary.LittleEndian.Uint64(values[8*place:])
+		for i, bit := range registerBits {
+			r.Registers[i] = binary.LittleEndian.Uint64(values[8*bits.OnesCount64(mask&(1<<bit-1)):])
 		}
 	}
 }
@@ -341,7 +341,7 @@ func (f *fields) mapping(recordType uint32, misc uint16, m *Mapping) {
 		case misc&miscBuildID != 0:
 			m.BuildID = hex.EncodeToString(file[4:][:min(file[0], longestBuildID)])
 		default:
-			m.Inode = binary.LittleEndian.Uint64(file[8:])
+			m.Inode, m.Generation = binary.LittleEndian.Uint64(file[8:]), binary.LittleEndian.Uint32(file[16:])
 		}
 		m.Executable = f.word()&protectExecute != 0
 	}

@@ -52,6 +52,7 @@ type Mapping struct {
 	// if that was gone by then.
 	Path       string
 	Executable bool
+	Generation uint32 // tells apart the files that have had Inode; 0 if not given
 	Inode      uint64 // 0 if not given
 	BuildID    string // in hexadecimal; "" if not given
 }

@@ -25,18 +25,23 @@ type node struct {
 
 // Find gives the mapping that holds an address, or nil. The caller must not change it.
 func (s *Space) Find(address uint64) *Mapping {
-	var below *Mapping
-	for n := s.root; n != nil; {
-		if address < n.start {
-			n = n.left
-		} else {
-			below, n = n.mapping, n.right
-		}
-	}
+	below, _ := s.Around(address)
 	if below == nil || address >= below.End {
 		return nil
 	}
 	return below
+}
+
+// Around gives the last mapping that starts at or below an address, and the first above it. Either may be nil.
+func (s *Space) Around(address uint64) (below, above *Mapping) {
+	for n := s.root; n != nil; {
+		if address < n.start {
+			above, n = n.mapping, n.left
+		} else {
+			below, n = n.mapping, n.right
+		}
+	}
+	return below, above
 }
 
 // Add puts a mapping in place of whatever it overlaps. Parts of others that stick out remain.

@@ -89,6 +89,7 @@ const (
 	Native Format = "rankscope"
 	OTF2   Format = "OTF2"
 	DUMPI  Format = "DUMPI"
+	Perf   Format = "perf.data" // it has samples, and no calls
 )
 
 // Group lists the world ranks of an object's members, in the order of their ranks in it. Objects may share the lists.
