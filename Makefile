@@ -5,7 +5,7 @@ export CGO_ENABLED = 0
 DEMO_PACKAGES = gcc libc6-dev openmpi-bin libopenmpi-dev
 MPI_PACKAGES = $(DEMO_PACKAGES) g++ gfortran mpich libmpich-dev
 TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz \
-	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox
+	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox linux-perf
 DUCKDB ?= $(HOME)/.cache/rankscope-test-duckdb
 CONDA ?= $(HOME)/.cache/rankscope-test-mpis
 
@@ -48,7 +48,7 @@ fuzz:
 		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2x; done
 
 bench: build
-	@scripts/install-packages $(MPI_PACKAGES) lammps lammps-examples hpcc eztrace libotf2-trace-dev otf2-tools time
+	@scripts/install-packages $(MPI_PACKAGES) lammps lammps-examples hpcc eztrace libotf2-trace-dev otf2-tools time linux-perf
 	go run ./internal/bench $(BENCHFLAGS) build/rankscope
 
 # These programs define the benchmarks, and are kept to the letter.

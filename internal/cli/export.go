@@ -70,6 +70,8 @@ func (o *exportOptions) export(command *cobra.Command, args []string, target exp
 	case err != nil:
 	case target.FromSamples:
 		err = needAddresses(run, "--to "+target.Name)
+	case target.FromTotals && run.Definitions().Format == trace.Perf:
+		err = onlySamples("--to "+target.Name, run.Definitions().Path, "run")
 	case target.FromTotals:
 		err = o.checkRange(run)
 	default:

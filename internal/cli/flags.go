@@ -199,8 +199,25 @@ func needTrace(run trace.Run, what string) error {
 	d := run.Definitions()
 	if d.Traced {
 		return nil
+	} else if d.Format == trace.Perf {
+		return onlySamples(what, d.Path, "run --trace")
 	}
 	return fmt.Errorf("%s needs a trace, and %s has only a profile. %s", what, d.Path, recordAgain(run, "--trace"))
+}
+
+// onlySamples refuses a file of perf's to what needs MPI calls, which a command of rankscope's would record.
+func onlySamples(what, path, recorder string) error {
+	return fmt.Errorf("%s needs a job's MPI calls, and %s has only perf's samples, which `rankscope memory` shows. Record the job with `rankscope %s`",
+		what, path, recorder)
+}
+
+// locateCalls finds a run that has calls, without reading it.
+func locateCalls(what, path string) (format.Location, error) {
+	location, err := format.Locate(path)
+	if err == nil && location.Format() == trace.Perf {
+		err = onlySamples(what, location.Path, "run")
+	}
+	return location, err
 }
 
 func recordAgain(run trace.Run, flag string) string {
@@ -225,6 +242,8 @@ func (a *analysisFlags) checkRange(run trace.Run) error {
 		return nil
 	case d.Untimed:
 		return fmt.Errorf("--from and --until need times, and %s was recorded without wall times", d.Path)
+	case d.Format == trace.Perf: // its samples have times
+		return nil
 	}
 	return needTrace(run, "--from or --until")
 }

@@ -52,8 +52,9 @@ func needAddresses(run trace.Run, what string) error {
 	switch {
 	case memory.Sampled(d):
 		return nil
-	case d.Sampling != nil && d.Format != trace.Native:
-		return fmt.Errorf("%s needs samples of memory accesses, and those of %s have no addresses. Record with `perf mem record`, or with `rankscope run --memory`", what, d.Path)
+	case d.Format == trace.Perf:
+		return fmt.Errorf("%s needs samples of memory accesses, and %s has only samples of time, which `rankscope report` shows. On x86-64, record "+
+			"with `perf mem record`, with `perf record -e cpu-clock -d --user-regs`, or with `rankscope run --memory`", what, d.Path)
 	}
 	return fmt.Errorf("%s needs samples of memory accesses, and %s has none. %s", what, d.Path, recordAgain(run, "--memory"))
 }
@@ -61,6 +62,8 @@ func needAddresses(run trace.Run, what string) error {
 func (o *memoryOptions) analyse(command *cobra.Command, out io.Writer, run trace.Run) error {
 	if err := needAddresses(run, "memory"); err != nil {
 		return err
+	} else if run.Definitions().Untimed && o.within != nil {
+		return o.checkRange(run)
 	}
 	result, err := memory.Choice{Ranks: o.ranks, Range: o.within, Variable: o.variable}.Compute(context.Background(), run)
 	if err != nil {

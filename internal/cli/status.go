@@ -63,7 +63,13 @@ func statusCommand() *cobra.Command {
 }
 
 func diagnose(path string, o statusOptions, sleep func(time.Duration)) (*status.Status, error) {
-	open := func() (trace.Run, error) { return format.Open(path) }
+	open := func() (trace.Run, error) {
+		location, err := locateCalls("status", path)
+		if err != nil {
+			return nil, err
+		}
+		return location.Open()
+	}
 	return status.Diagnose(open, o.ranks, status.Clock{Now: time.Now, Sleep: sleep})
 }
 

@@ -16,7 +16,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/probe"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/viewer"
@@ -49,7 +48,7 @@ func viewCommand() *cobra.Command {
 }
 
 func findRun(path string) (viewer.Run, error) {
-	location, err := format.Locate(path)
+	location, err := locateCalls("view", path)
 	if err != nil {
 		return viewer.Run{}, err
 	}

@@ -54,6 +54,9 @@ func (l Location) Open() (trace.Run, error) {
 	return run, err
 }
 
+// Format tells how the run is stored.
+func (l Location) Format() trace.Format { return l.reader.format }
+
 // Is reports whether two locations are of one run.
 func (l Location) Is(other Location) bool { return realPath(l.Path) == realPath(other.Path) }
 

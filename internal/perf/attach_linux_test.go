@@ -168,6 +168,8 @@ func TestHardwareAndItsFallbacks(t *testing.T) {
 		{"guest", "skylake", "", refusing(unix.EOPNOTSUPP, func(e *fakeEvent) bool { return e.Precision() > 0 }), trace.Timer, timer, "virtual machines"},
 		{"honest guest", "skylake", "cpu/caps/max_precise:0", nil, trace.Timer, timer, "no precise events"},
 		{"busy on one CPU", "skylake", "", refusing(unix.EBUSY, func(e *fakeEvent) bool { return e.Type == 4 && e.cpu == 7 }), trace.Timer, timer, "another profiler"},
+		{"forbidden", "skylake", "", refusing(unix.EACCES, func(e *fakeEvent) bool { return e.Type == 4 }), trace.Timer, timer, "lower kernel.perf_event_paranoid"},
+		{"few descriptors", "skylake", "", refusing(unix.EMFILE, func(e *fakeEvent) bool { return e.Type == 4 }), trace.Timer, timer, "ulimit -Hn"},
 		{"privileged", "zen4", "", refusing(unix.EINVAL, func(e *fakeEvent) bool { return e.Type == 11 && e.Flags&userOnly != 0 }),
 			trace.IBS, clock + "11/0x80000 kernel 0-11", ""},
 		{"unprivileged", "zen4", "", refusing(unix.EACCES, func(e *fakeEvent) bool { return e.Flags&flagExcludeKernel == 0 }), trace.Timer, timer, "CAP_PERFMON"},
@@ -246,6 +248,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{paranoidFile + ":2", unix.EACCES, []string{"SELinux"}},
 		{"", unix.ENOSYS, []string{"CONFIG_PERF_EVENTS"}},
 		{container, unix.ENOSYS, []string{"CONFIG_PERF_EVENTS"}},
+		{paranoidFile + ":2", unix.ENFILE, []string{"fs.file-max"}},
+		{paranoidFile + ":2", unix.ENOMEM, []string{"cannot allocate memory"}},
 		{paranoidFile + ":2", unix.EINVAL, []string{"Linux 4.1"}},
 	} {
 		root := tree(fstest.MapFS{}, "", cpuFolder+"/online:0\n"+c.files)

@@ -156,6 +156,16 @@ func TestFieldsOfVaryingSize(t *testing.T) {
 	}
 }
 
+func TestRegistersAmongMoreThanWeAskFor(t *testing.T) {
+	var d Decoder
+	d.Add(&Event{Attribute: Attribute{SampleType: sampleUserRegisters, UserRegisters: 0xff0fff}}) // as `perf record --user-regs` has it
+	var got Record
+	_, err := d.Decode(record(recordSample, modeUser, 2, 0, 3, 1, 2, 6, 7, 5, 4, 0x401000, 0x246, 0x33, 0x2b, 8, 9, 10, 11, 12, 13, 14, 15), &got)
+	if err != nil || !got.HasRegisters || got.Registers != [16]uint64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} {
+		t.Errorf("%v, %v", got.Registers, err)
+	}
+}
+
 func TestIBSKeepsOnlyAccesses(t *testing.T) {
 	var d Decoder
 	d.Add(&Event{Attribute: Attribute{SampleType: sampleWeightStruct | sampleDataSource}, IBS: true, minLatency: 50})

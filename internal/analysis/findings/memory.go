@@ -94,6 +94,10 @@ func noLines(r *memory.Result) []Finding {
 	if r.Share(r.NoLine) < 0.25 || most == "" {
 		return nil
 	}
+	// A file that is gone or was rebuilt has a warning with its own cure, which -g is not.
+	if slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.HasPrefix(w, "samples in "+path.Base(most)+" have no ") }) {
+		return nil
+	}
 	return general("no_debug_information", "%s of the samples have no source line, as no debug information was found for their code, most of all for %s. "+
 		"Build it with -g, which does not slow it, or install its debug symbols.", units.Percent(r.Share(r.NoLine)), path.Base(most))
 }
