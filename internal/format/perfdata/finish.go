@@ -47,7 +47,7 @@ func (p *replay) finish(path string) (*run, error) {
 		r.definitions.Recorded = append(r.definitions.Recorded, trace.Rank(i))
 		r.ranks = append(r.ranks, p.rankOf(of, trace.Rank(i), r.origin))
 	}
-	// The rings are shared, so only the sum over all ranks is exact. The first takes what no other was told of.
+	// The rings are shared, so only the sum over all ranks can be trusted. The first takes what no other was told of.
 	r.ranks[0].sampled.Lost += int64(max(p.overflowedInAll, p.overflowed) - p.overflowed)
 	for _, lost := range p.lostByPID {
 		r.ranks[0].sampled.Lost += int64(lost)
