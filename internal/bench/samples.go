@@ -10,17 +10,19 @@ import (
 )
 
 // perfData has perf sample two processes until it has at least so many samples, and gives the file and their number.
-func (b bench) perfData(program string, samples int64, flags ...string) (string, int64) {
+func (b bench) perfData(program string, samples int64) (string, int64) {
 	const period = 25_000 // nanoseconds
 	file := filepath.Join(b.dir, "perf.data")
-	for seconds := 1.05 * float64(samples) * period / 1e9 / 2; ; seconds *= 1.5 {
-		b.run(append(append([]string{"perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-c", strconv.Itoa(period), "-o", file}, flags...),
-			"sh", "-c", `"$0" "$1" & "$0" "$1"; wait`, program, fmt.Sprint(seconds))...)
+	for seconds := 1.05 * float64(samples) * period / 1e9 / 2; ; {
+		b.run("perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-c", strconv.Itoa(period), "-d", "--user-regs", "-o", file,
+			"sh", "-c", `"$0" "$1" & "$0" "$1"; wait`, program, fmt.Sprint(seconds))
 		run, err := format.Open(file)
 		check(err)
-		if count := run.Definitions().Sampling.Count; count >= samples {
+		count := run.Definitions().Sampling.Count
+		if count >= samples {
 			return file, count
 		}
+		seconds *= 1.05 * float64(samples) / float64(count) // the kernel did not keep up
 	}
 }
 
@@ -29,8 +31,8 @@ func (b bench) samples() {
 	const rounds = 7
 	program := b.compile("gcc", "bench/columns.c")
 	fmt.Printf("Samples with registers, best of %d. Targets: no more time than perf report, and level memory.\n", rounds)
-	for _, samples := range []int64{1e6, 4e6} {
-		file, count := b.perfData(program, samples, "-d", "--user-regs")
+	for _, samples := range []int64{1e6, 3e6} {
+		file, count := b.perfData(program, samples)
 		var theirs, ours best
 		for range rounds {
 			theirs.add(b.measured("perf", "report", "--stdio", "-i", file))

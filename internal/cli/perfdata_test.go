@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/rankscope/rankscope/internal/trace/tracetest"
@@ -36,10 +39,31 @@ func TestCommandsOnPerfData(t *testing.T) {
 	}
 	expectCommand(t, "memory", 0, "14 with an address")
 	expectCommand(t, "memory --until 1s", 0, " 2 with an address")
+	expectCommand(t, "export --to memaxes -o axes", 0, "")
+	expectCommand(t, "report", 1, "`rankscope memory` shows its accesses")
 	expectCommand(t, "memory -o perf.data", 1, "is not overwritten")
-	for _, command := range []string{"status", "waits", "rma", "dump", "view --no-open", "export --to pprof -o out", "export --to otf2 -o out"} {
+	for _, command := range []string{"status", "waits", "rma", "dump", "view --no-open", "export --to pprof -o out", "export --to otf2 -o out",
+		"report --by rank", "report --format html", "report --match"} {
 		expectCommand(t, command+" perf.data", 1, "has only perf's samples")
 	}
+}
+
+func TestReportOnPlainPerfRecord(t *testing.T) {
+	t.Chdir(t.TempDir())
+	record := exec.Command("timeout", "60", "perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-o", "perf.data",
+		"sh", "-c", "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done")
+	if output, err := record.CombinedOutput(); err != nil {
+		t.Skipf("skipped: perf cannot record here: %s", output)
+	}
+	script, err := exec.Command("perf", "script", "-i", "perf.data", "-F", "ip").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectCommand(t, "report", 0, "Compute in")
+	expectCommand(t, "report --format json", 0, fmt.Sprintf(`"samples": %d,`, bytes.Count(script, []byte("\n"))))
+	expectCommand(t, "report --format json", 0, `"mpi_share": null`)
+	expectCommand(t, "report --from 1h", 0, "No sample of the CPU clock")
+	expectCommand(t, "memory", 1, "only samples of time, which `rankscope report` shows")
 }
 
 func TestAStrayPerfDataHidesNoTrace(t *testing.T) {

@@ -55,7 +55,45 @@ func (o *reportOptions) check(command *cobra.Command) error {
 }
 
 func (o *reportOptions) analyse(command *cobra.Command, out io.Writer, run trace.Run) error {
+	if run.Definitions().Format == trace.Perf {
+		return reportCode(out, command.ErrOrStderr(), run, *o)
+	}
 	return reportOn(out, command.ErrOrStderr(), run, *o)
+}
+
+// reportCode is the report of a run that has only samples. The usual one would say that no time went to MPI.
+func reportCode(out, stderr io.Writer, run trace.Run, o reportOptions) error {
+	d := run.Definitions()
+	switch {
+	case o.match:
+		return needTrace(run, "--match")
+	case o.format == "html":
+		return onlySamples("--format html", d.Path, "run")
+	case o.By != "" && o.By != "code":
+		return onlySamples("--by "+o.By, d.Path, "run")
+	}
+	if err := o.checkRange(run); err != nil {
+		return err
+	}
+	p, err := profile.Choice{Ranks: o.ranks}.Compute(run)
+	if err != nil {
+		return err
+	}
+	p.Range, o.By = o.within, "code"
+	if err := p.AddCode(context.Background()); err != nil {
+		return err
+	} else if p.Code.Samples == 0 && d.Sampling.Memory && o.within == nil {
+		return fmt.Errorf("report needs samples of time outside MPI, and %s has none. `rankscope memory` shows its accesses", d.Path)
+	}
+	warn(stderr, p.Warnings)
+	switch o.format {
+	case "json":
+		return report.JSON(out, p, nil)
+	case "csv":
+		return report.CSV(out, p, o.Options)
+	}
+	o.Colour = wantsColour(out)
+	return report.Text(out, p, nil, o.Options)
 }
 
 func writeReport(out, stderr io.Writer, path string, o reportOptions) error {

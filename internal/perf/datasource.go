@@ -37,6 +37,10 @@ var (
 const hit, miss = 2, 4
 
 func decodeDataSource(word uint64) trace.MemoryAccess {
+	const nothingKnown = 0x1e05080021 // as in every sample of a clock
+	if word == nothingKnown {
+		return trace.MemoryAccess{}
+	}
 	field := func(first, width int) uint64 { return word >> first & (1<<width - 1) }
 	old := field(5, 14)
 	access := trace.MemoryAccess{

@@ -269,8 +269,9 @@ func (f *fields) skipLists(event *Event) {
 	}
 }
 
-// registerBits has the bit in a mask of registers for each of Record.Registers.
-var registerBits = [16]int{0, 2, 3, 1, 7, 6, 4, 5, 16, 17, 18, 19, 20, 21, 22, 23}
+// registerPlaces says where each of the first eight of Record.Registers is in a sample. The others are in order, after
+// as many of the flags and segments as were asked for.
+var registerPlaces = [8]int{0, 2, 3, 1, 7, 6, 4, 5}
 
 func (f *fields) registers(mask uint64, r *Record) {
 	const none, wide = 0, 2
@@ -281,8 +282,9 @@ func (f *fields) registers(mask uint64, r *Record) {
 	values := f.take(uint64(bits.OnesCount64(mask)), 8)
 	if abi == wide && mask&x86Registers == x86Registers && values != nil {
 		r.HasRegisters = true
-		for i, bit := range registerBits {
-			r.Registers[i] = binary.LittleEndian.Uint64(values[8*bits.OnesCount64(mask&(1<<bit-1)):])
+		low, high := (*[64]byte)(values), (*[64]byte)(values[8*bits.OnesCount16(uint16(mask)):])
+		for i, place := range registerPlaces {
+			r.Registers[i], r.Registers[8+i] = binary.LittleEndian.Uint64(low[8*place:]), binary.LittleEndian.Uint64(high[8*i:])
 		}
 	}
 }

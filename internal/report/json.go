@@ -160,6 +160,10 @@ func JSON(w io.Writer, p *profile.Profile, found []findings.Finding) error {
 	if p.Waiting != nil {
 		d.Waiting = &p.Waiting.Time
 	}
+	if p.Format == trace.Perf { // its calls are unknown, and so is all that follows from them
+		d.MPIShare, d.Efficiency, d.RankProfiles = nil, nil, nil
+		d.Complete = d.Complete && (p.Code == nil || p.Code.Lost == 0)
+	}
 	encoder := json.NewEncoder(printableJSON{w})
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -47,15 +48,26 @@ func (p *replay) finish(path string) (*run, error) {
 		r.definitions.Recorded = append(r.definitions.Recorded, trace.Rank(i))
 		r.ranks = append(r.ranks, p.rankOf(of, trace.Rank(i), r.origin))
 	}
-	// The rings are shared, so only the sum over all ranks can be trusted. The first takes what no other was told of.
-	r.ranks[0].sampled.Lost += int64(max(p.overflowedInAll, p.overflowed) - p.overflowed)
-	for _, lost := range p.lostByPID {
-		r.ranks[0].sampled.Lost += int64(lost)
-	}
+	p.shareLosses(r)
 	if err := p.store.Failure(); err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
 	return r, nil
+}
+
+// shareLosses spreads what no rank was told of by the ranks' numbers of samples. The rings are shared, so only the sum
+// can be trusted anyway.
+func (p *replay) shareLosses(r *run) {
+	lost, samples := max(p.overflowedInAll, p.overflowed)-p.overflowed, uint64(r.definitions.Sampling.Count)
+	for _, more := range p.lostByPID {
+		lost += more
+	}
+	for i, of := range p.sampled {
+		high, low := bits.Mul64(lost, uint64(of.count))
+		part, _ := bits.Div64(high, low, samples)
+		r.ranks[i].sampled.Lost += int64(part)
+		lost, samples = lost-part, samples-uint64(of.count)
+	}
 }
 
 func (p *replay) rankOf(of *process, number trace.Rank, origin uint64) rank {

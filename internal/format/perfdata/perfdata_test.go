@@ -141,6 +141,12 @@ func TestLossesAreCountedOnce(t *testing.T) {
 	}
 }
 
+func TestLossesOfNoProcessAreSharedOut(t *testing.T) {
+	got := mustRead(t, content{events: [][]byte{pebsEvent}, records: [][]byte{
+		load(7, 1, 1), load(8, 2, 1), load(8, 3, 1), other(recordLostSamples, 0, 0, 0, words(100))}}.file())
+	got.want(t, func(s sample) string { return fmt.Sprint(s.Lost) }, "33", "67", "67")
+}
+
 func loads(count uint64) (records [][]byte) {
 	for i := range count {
 		records = append(records, load(7, i+1, i+1))
