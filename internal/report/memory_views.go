@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -63,31 +62,37 @@ func cellIf(known bool, c cell) cell {
 }
 
 func amountColumns[Row any](t memoryTables, of func(Row) memory.Amount) []column[Row] {
-	clocked := !t.r.Measured()
 	return []column[Row]{
 		{title: "Share", key: "share", value: func(row Row) cell { return share(t.Share(of(row).Weight)) }},
-		{title: titleIf(!clocked, "Samples"), key: "samples", value: func(row Row) cell { return count(of(row).Samples) }},
-		{title: titleIf(clocked, "CPU time"), key: "cpu_time_ns", value: func(row Row) cell { return cellIf(clocked, duration(time.Duration(of(row).Weight))) }},
+		{key: "samples", value: func(row Row) cell { return count(of(row).Samples) }},
+		{key: "cpu_time_ns", value: func(row Row) cell { return cellIf(!t.r.Measured(), duration(time.Duration(of(row).Weight))) }},
 	}
 }
 
+func figureColumn[Row any](f memory.Figure, of func(Row) memory.Tally) column[Row] {
+	return column[Row]{title: f.Title, value: func(row Row) cell { return cell{text: f.Text(new(of(row)))} }}
+}
+
 // tallyColumns are the same in CSV for every method. Text has only those that were measured.
-func tallyColumns[Row any](t memoryTables, withLevels bool, of func(Row) memory.Tally) []column[Row] {
+func tallyColumns[Row any](t memoryTables, withParts bool, of func(Row) memory.Tally) []column[Row] {
 	columns := append(amountColumns(t, func(row Row) memory.Amount { return of(row).Amount }),
-		column[Row]{title: titleIf(t.Total.Timed > 0, "Latency"), key: "mean_latency_cycles", value: func(row Row) cell {
+		column[Row]{key: "mean_latency_cycles", value: func(row Row) cell {
 			tally := of(row)
-			return cellIf(tally.Timed > 0, cell{fmt.Sprintf("%.0f", tally.MeanLatency()), strconv.FormatFloat(tally.MeanLatency(), 'f', 2, 64)})
+			return cellIf(tally.Timed > 0, cell{exact: strconv.FormatFloat(tally.MeanLatency(), 'f', 2, 64)})
 		}},
 		column[Row]{key: "max_latency_cycles", value: func(row Row) cell { return orUnknown(int(of(row).MaxLatency)) }})
 	for _, part := range memory.Parts {
-		shown := withLevels && part.Title != "" && t.Total.Share(part) != nil && part.Of(&t.Total).Samples > 0
-		columns = append(columns, column[Row]{title: titleIf(shown, part.Title), key: part.Key, value: func(row Row) cell {
-			tally := of(row)
-			if s := tally.Share(part); s != nil {
+		columns = append(columns, column[Row]{key: part.Key, value: func(row Row) cell {
+			if s := new(of(row)).Share(part); s != nil {
 				return share(*s)
 			}
 			return unknown
 		}})
+	}
+	for _, f := range t.r.Figures(t.Tables) {
+		if withParts || !f.IsPart {
+			columns = append(columns, figureColumn(f, of))
+		}
 	}
 	return columns
 }
@@ -220,6 +225,7 @@ func (t memoryTables) indices() table {
 		{key: "first", value: func(s memory.Slice) cell { return number(s.First) }},
 		{key: "last", value: func(s memory.Slice) cell { return number(s.Last) }},
 	}, amountColumns(t, func(s memory.Slice) memory.Amount { return s.Amount }), []col{
+		figureColumn(t.r.Figures(t.Tables)[0], func(s memory.Slice) memory.Tally { return memory.Tally{Amount: s.Amount} }),
 		{title: " ", left: true, value: func(s memory.Slice) cell {
 			return cell{text: strings.Repeat("#", int(samples.Part(s.Weight, most)*longestBar+0.5))}
 		}},

@@ -133,7 +133,7 @@ const pixel = (selector, {x, y}) => {
 	return "#" + [...rgb].map((each) => each.toString(16).padStart(2, "0")).join("");
 };
 const colour = (rank, time) => pixel("#timeline-picture", at(rank, time));
-const settled = () => $("#timeline[data-ready=true][data-built=true]") && !$("[aria-busy=true]");
+const settled = () => $("#timeline[data-ready=true][data-built=true], .canvas[data-drawn=true]") && !$("[aria-busy=true]");
 `
 
 // once gives an expression's value in the first frame in which the page has settled and the value passes a test, or else its last.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/rankscope/rankscope/internal/analysis/memory"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/viewer/index"
 	"github.com/rankscope/rankscope/internal/viewer/lanes"
@@ -38,6 +39,9 @@ var routes = map[string]func(*request) (any, error){
 	"GET heat":         (*request).heat,
 	"GET find":         (*request).find,
 	"GET source":       (*request).source,
+	"GET memory":       (*request).memory,
+	"GET addresses":    (*request).addresses,
+	"GET annotated":    (*request).annotated,
 	"PUT settings":     (*request).putSettings,
 	"GET settings":     func(r *request) (any, error) { return r.server.config.settings(r.run.Path), nil },
 	"PUT preferences":  (*request).putPreferences,
@@ -82,10 +86,16 @@ func respond(w http.ResponseWriter, answer any) (err error) {
 	return err
 }
 
-// page is the report, for a run with no timeline.
+// page is the Memory page or else the report, for a run with no timeline.
 func (r *request) page() (any, error) {
+	if r.values.Get("page") == "memory" {
+		return memoryPage(), nil
+	}
 	if r.run.index.Status()[index.Calls.String()].State != index.Done {
 		if run, err := r.run.index.Run(); err == nil && !index.HasTimeline(run) {
+			if memory.Sampled(run.Definitions()) {
+				return memoryPage(), nil
+			}
 			return r.report()
 		}
 	}

@@ -49,8 +49,9 @@ type Server struct {
 // shown is a run that has been opened.
 type shown struct {
 	Run
-	index *index.Index
-	id    string
+	index  *index.Index
+	id     string
+	memory analyses
 }
 
 // New starts building the run's index, which goes on until the context ends.
@@ -73,7 +74,7 @@ func (s *Server) Stopped() {
 }
 
 func (s *Server) open(run Run) *shown {
-	opened := &shown{run, index.Open(s.ctx, run.Source, s.options.CacheDir, index.Windows), index.ID(run.Path)}
+	opened := &shown{Run: run, index: index.Open(s.ctx, run.Source, s.options.CacheDir, index.Windows), id: index.ID(run.Path)}
 	s.runs[opened.id] = opened
 	s.config.noteOpened(run.Path)
 	return opened

@@ -114,8 +114,9 @@ func TestBadParameters(t *testing.T) {
 }
 
 func FuzzRequest(f *testing.F) {
-	s := serve(f, runOf("/a", exchange()), Options{})
-	for _, seed := range []string{"view?from=0&until=80&pixels=8&lanes=c.0.0,w.1.0,g.0&messages=1&collectives=1&kinds=0,2", "item?lane=d.0.0.0&at=65&region=3",
+	s := serve(f, runOf("/a", sweeping(f, exchange())), Options{})
+	for _, seed := range []string{"memory?ranks=0-1&from=0&until=9000000&variable=b", "addresses?variable=b", "annotated?line=1",
+		"view?from=0&until=80&pixels=8&lanes=c.0.0,w.1.0,g.0&messages=1&collectives=1&kinds=0,2", "item?lane=d.0.0.0&at=65&region=3",
 		"find?name=MPI&at=9&rank=1&thread=0&direction=previous", "heat?from=0&until=80&columns=9&rows=9&first=0&last=9&of=waiting", "origin?lane=w.1.0&at=5"} {
 		route, query, _ := strings.Cut(seed, "?")
 		f.Add(route, query)

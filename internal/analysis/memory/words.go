@@ -60,6 +60,40 @@ func (r *Result) AboutSamples() string {
 	return text
 }
 
+// Figure is a column for people, beside the share.
+type Figure struct {
+	Title  string
+	Text   func(*Tally) string
+	IsPart bool // one of Parts
+}
+
+// Figures lists those that the method measured, and that tell something in these tables.
+func (r *Result) Figures(t *Tables) []Figure {
+	if !r.Measured() {
+		return []Figure{{Title: "CPU time", Text: func(t *Tally) string { return units.Duration(time.Duration(t.Weight)) }}}
+	}
+	figures := []Figure{{Title: "Samples", Text: func(t *Tally) string { return units.Count(t.Samples) }}}
+	if t.Total.Timed > 0 {
+		figures = append(figures, Figure{Title: "Latency", Text: func(t *Tally) string {
+			if t.Timed == 0 {
+				return "-"
+			}
+			return fmt.Sprintf("%.0f", t.MeanLatency())
+		}})
+	}
+	for _, part := range Parts {
+		if part.Title != "" && part.Of(&t.Total).Samples > 0 {
+			figures = append(figures, Figure{part.Title, func(t *Tally) string {
+				if share := t.Share(part); share != nil {
+					return units.Percent(*share)
+				}
+				return "-"
+			}, true})
+		}
+	}
+	return figures
+}
+
 // AboutVariable writes "static, [100][200] of 8 B, 160 kB, declared at app.c:3".
 func AboutVariable(v *trace.Variable) string {
 	parts := []string{string(v.Kind)}
@@ -137,20 +171,25 @@ type Slice struct {
 	Text      string // as in "[*][16..31]" or "(:,3:4)"
 }
 
+// SliceText writes one index, of which 0 varies fastest, and leaves the others free.
+func SliceText(v *trace.Variable, dimension int, index string) string {
+	parts := []string{index}
+	if HasShape(v) {
+		parts = slices.Repeat([]string{map[bool]string{false: "*", true: ":"}[v.Shape.Fortran]}, len(v.Shape.Dimensions))
+		parts[dimension] = index
+	}
+	return Subscript(v, parts)
+}
+
 // Slices lists the Ranges of one dimension after another.
 func (f *Focus) Slices() (all []Slice) {
-	free, dimensions := "*", make([]int, len(f.Ranges))
-	if f.Shape.Fortran {
-		free = ":"
-	}
+	dimensions := make([]int, len(f.Ranges))
 	for i := range dimensions {
 		dimensions[i] = i
 	}
 	for written, dimension := range AsWritten(f.Variable, dimensions) {
 		for _, r := range f.Ranges[dimension] {
-			parts := slices.Repeat([]string{free}, len(dimensions))
-			parts[dimension] = RangeText(f.Variable, r)
-			s := Slice{IndexRange: r, Text: Subscript(f.Variable, parts)}
+			s := Slice{IndexRange: r, Text: SliceText(f.Variable, dimension, RangeText(f.Variable, r))}
 			if HasShape(f.Variable) {
 				s.Dimension = written + 1
 			}

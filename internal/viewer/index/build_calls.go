@@ -92,6 +92,7 @@ func (j *job) describe(readings []reading) {
 	l := &j.facts.Layout
 	j.facts.Sites, j.facts.Names = j.Sites, j.Names
 	l.Format, l.Command, l.Ranks, l.Duration, l.Started = string(j.Format), strings.Join(j.Command, " "), j.Ranks, 1, j.Origin
+	l.HasMemory = j.Sampling != nil && j.Sampling.Memory
 	l.Metrics = j.describeMetrics()
 	var w profile.TraceWarnings
 	var tooDeep, missing []trace.Rank

@@ -12,6 +12,7 @@ import (
 type Layout struct {
 	Format    string        `json:"format"`
 	Command   string        `json:"command"`
+	HasMemory bool          `json:"hasMemory"`
 	Duration  int64         `json:"duration"`
 	Ranks     int           `json:"ranks"`
 	Regions   []Region      `json:"regions"`

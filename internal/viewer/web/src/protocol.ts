@@ -27,6 +27,8 @@ export type Kind = 0 | 1 | 2;
 export interface Layout {
   format: string;
   command: string;
+  /** It has samples for the Memory page. */
+  hasMemory: boolean;
   duration: number;
   /** The size of the job. A rank with no trace is not in `processes`. */
   ranks: number;

@@ -48,7 +48,7 @@ async function refresh(): Promise<void> {
   const done = Object.values(latest.stages)
     .map(({ state }) => state === "done")
     .join();
-  const grown = latest.stages.calls.state === "done" && done !== doneStages;
+  const grown = document.body.dataset.page === "timeline" && latest.stages.calls.state === "done" && done !== doneStages;
   const fresh = grown ? await get<Layout>("layout") : null;
   doneStages = done;
   batch(() => {
