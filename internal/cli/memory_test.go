@@ -71,7 +71,7 @@ func memoryOf(t *testing.T, run *tt.Run, args ...string) string {
 func TestMemoryAnswersInEveryView(t *testing.T) {
 	run, _ := multiply(t)
 	expectPhrases(t, memoryOf(t, run), "1,000 with an address, for 80.0% of the 1.25 s of CPU time outside MPI",
-		"b 80.0% 800 ms static 160 kB [0..99][7] app.c:12", "grid::u 15.0% 150 ms static 1.60 kB (3,5) setup.f90:5", "stack 5.0% 50.0 ms stack - - app.c:10",
+		"b 80.0% 800 ms static 160 kB [*][7] app.c:12", "grid::u 15.0% 150 ms static 1.60 kB (3,5) setup.f90:5", "stack 5.0% 50.0 ms stack - - app.c:10",
 		"app.c:12 in multiply 80.0% 800 ms b sum += a[i][k] * b[k][j];", "set-up 15.0%", "on b (app.c:3).", "innermost loop runs over its last index",
 		"!Latency", "!Served by", "!INCOMPLETE", "!warning")
 	for by, want := range map[string][2]string{

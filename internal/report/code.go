@@ -39,6 +39,11 @@ func codeTable(code *hot.Profile) table {
 	}}
 }
 
+func notableCode(code *hot.Profile) int {
+	const most = 5
+	return notable(each(code.Functions, func(f hot.Function) float64 { return profile.Share(f.Time, code.Time) }), most)
+}
+
 func aboutCode(p *profile.Profile) string {
 	if !hasCode(p) {
 		return "No sample of the CPU clock was taken outside MPI."

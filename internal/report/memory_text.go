@@ -53,9 +53,25 @@ func (s memoryScreen) summary() {
 	}
 }
 
+// notable gives how many rows are worth a place on a first screen, of shares that descend.
+func notable(shares []float64, most int) int {
+	const least = 0.005
+	if slight := slices.IndexFunc(shares, func(share float64) bool { return share < least }); slight > 0 {
+		return min(slight, most)
+	}
+	return most
+}
+
 func (s memoryScreen) some(by string) {
+	var shares []float64
+	switch by {
+	case "variable":
+		shares = each(s.Variables, func(v memory.Variable) float64 { return s.Share(v.Weight) })
+	case "line":
+		shares = each(s.Lines, func(p memory.Place) float64 { return s.Share(p.Weight) })
+	}
 	fmt.Fprintln(s)
-	if omitted := s.view(by, false).writeText(s, s.style, mostMemoryRows); omitted > 0 {
+	if omitted := s.view(by, false).writeText(s, s.style, notable(shares, mostMemoryRows)); omitted > 0 {
 		fmt.Fprintf(s, "… and %s more; --by %s shows them.\n", units.Count(int64(omitted)), by)
 	}
 }

@@ -131,8 +131,8 @@ func (t memoryTables) variables() table {
 		{title: titleIf(roomy, "Kind"), key: "kind", left: true, value: func(v memory.Variable) cell { return words(string(v.Variable.Kind)) }},
 		{title: titleIf(roomy, "Size"), key: "bytes", value: func(v memory.Variable) cell { return cellIf(v.Variable.Bytes > 0, size(v.Variable.Bytes)) }},
 		{key: "shape", value: func(v memory.Variable) cell { return words(memory.ShapeText(v.Variable)) }},
-		{title: titleIf(slices.ContainsFunc(t.Variables, func(v memory.Variable) bool { return v.Hot != nil }), "Elements"), key: "elements", left: true,
-			value: func(v memory.Variable) cell { return cellIf(v.Hot != nil, words(v.Where())) }},
+		{title: titleIf(slices.ContainsFunc(t.Variables, func(v memory.Variable) bool { return v.WhereRoughly() != "" }), "Elements"), key: "elements", left: true,
+			value: func(v memory.Variable) cell { return cell{cmp.Or(v.WhereRoughly(), unknown.text), v.Where()} }},
 		topLine(func(v memory.Variable) memory.Row { return v.Row }),
 	}, frameColumns(func(v memory.Variable) trace.Frame { return v.Variable.Frame }))}
 }

@@ -192,11 +192,10 @@ func (s screen) runTime() string {
 }
 
 func (s screen) top() {
-	const hottest = 5
 	s.topCalls()
 	if hasCode(s.p) {
 		fmt.Fprintln(s)
-		s.code(hottest, "--by code shows them")
+		s.code(notableCode(s.p.Code), "--by code shows them")
 	}
 }
 

@@ -63,8 +63,8 @@ func memoryAnswerOf(r *memory.Result, hasTimeline bool) *memoryAnswer {
 			if v.Variable.Bytes > 0 {
 				about = append(about, units.Bytes(v.Variable.Bytes))
 			}
-			if v.Hot != nil {
-				about = append(about, v.Where())
+			if where := v.WhereRoughly(); where != "" {
+				about = append(about, where)
 			}
 			return memoryRow{Name: v.Variable.Name, Below: strings.Join(about, " · "), Top: v.Line.Place()}, v.Tally
 		}),

@@ -41,7 +41,7 @@ const inPlot = `((x, y) => {
 func TestTheMemoryPage(t *testing.T) {
 	t.Parallel()
 	p := openTab(t, serve(t, runOf("/a", sweeping(t, untraced())), Options{}), "")
-	p.expect(`text("#variables td:is(.what, .share)")`, "bstatic · 160 kB · [0..99][0..166]|75%|"+markup+"heap · 4.10 kB · byte 64|25%")
+	p.expect(`text("#variables td:is(.what, .share)")`, "bstatic · 160 kB · [*][0..166]|75%|"+markup+"heap · 4.10 kB · byte 64|25%")
 	p.expectIn("#memory-findings", "are on b (app.c:3)", "measures no latency")
 	p.expect(`[text("#variables th"), $("#by-levels"), $("#timeline-page")]`, "Variable|Share|CPU time|Most at,,")
 	p.expect(`text(".listing .chosen > *")`, "75%|12|sum += b[k][j];|b")

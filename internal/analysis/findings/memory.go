@@ -150,6 +150,9 @@ func dominantLine(r *memory.Result) []Finding {
 	if much == "" || line.Frame == (trace.Frame{}) {
 		return nil
 	}
+	if dominance(r, r.Variables[0].Weight) != "" { // that finding has said of what
+		much = units.Percent(r.Share(line.Weight))
+	}
 	text := fmt.Sprintf("%s are at %s", much, line.Frame)
 	if v := line.Variable; 2*line.VariableWeight > line.Weight && v.Kind != trace.Stack {
 		text += fmt.Sprintf(", most of them on %s.", v.Name)

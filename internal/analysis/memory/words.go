@@ -164,6 +164,40 @@ func (v *Variable) Where() string {
 	return Subscript(v.Variable, parts)
 }
 
+// WhereRoughly is for a table. It leaves an index free if its samples span nine tenths of it, and is "" if they are too few to tell.
+func (v *Variable) WhereRoughly() string {
+	const enough, manyBytes = 10, 10_000
+	own := v.Variable
+	if v.Hot == nil || v.Samples < enough {
+		return ""
+	}
+	parts, anyNarrow := make([]string, len(v.Hot)), false
+	for i, r := range v.Hot {
+		extent := own.Bytes
+		if HasShape(own) {
+			extent = own.Shape.Dimensions[i].Extent
+		}
+		if parts[i] = freeIndex(own); extent <= 0 || r.Last-r.First+1 < extent-extent/10 {
+			parts[i], anyNarrow = RangeText(own, r), true
+		}
+	}
+	first, last := units.Bytes(v.Hot[0].First), units.Bytes(v.Hot[0].Last)
+	switch {
+	case !anyNarrow:
+		return "throughout"
+	case !HasShape(own) && v.Hot[0].Last >= manyBytes && first != last:
+		return first + " to " + last
+	}
+	return Subscript(own, parts)
+}
+
+func freeIndex(v *trace.Variable) string {
+	if v.Shape.Fortran {
+		return ":"
+	}
+	return "*"
+}
+
 // Slice is a range of one index, with the others free.
 type Slice struct {
 	IndexRange
@@ -175,7 +209,7 @@ type Slice struct {
 func SliceText(v *trace.Variable, dimension int, index string) string {
 	parts := []string{index}
 	if HasShape(v) {
-		parts = slices.Repeat([]string{map[bool]string{false: "*", true: ":"}[v.Shape.Fortran]}, len(v.Shape.Dimensions))
+		parts = slices.Repeat([]string{freeIndex(v)}, len(v.Shape.Dimensions))
 		parts[dimension] = index
 	}
 	return Subscript(v, parts)

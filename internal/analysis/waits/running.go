@@ -104,7 +104,7 @@ func punctual(r *Result, cause *TopCause) trace.Rank {
 
 // choose names no function if the difference may be chance, or explains little of the delay, as when the rank slept.
 func (running *Running) choose(code *samples.Code, own, other *usage) bool {
-	const leastTicks, deviations, oneIn = 10, 2, 5
+	const leastTicks, deviations, oneIn = 10, 2, 10
 	byFunction := func(u *usage) []ticks {
 		sums := make([]ticks, len(code.Functions))
 		for instruction, t := range u.ticks {
