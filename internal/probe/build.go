@@ -24,7 +24,11 @@ var compileFlags = []string{
 
 // The unwinder is linked in because the system's copy would displace one that the MPI library ships;
 // "defs" makes a missing symbol fail here, and not in a job.
-var linkFlags = []string{"-shared", "-static-libgcc", "-Wl,-z,defs", "-Wl,-z,nodelete"}
+var linkFlags = []string{"-shared", "-static-libgcc", "-Wl,-z,defs", "-Wl,-z,nodelete", "-Wl,-soname," + Soname}
+
+// Soname is the name by which libraries of timers need the probe. One that is preloaded answers to it too, so the
+// loader brings in no second.
+const Soname = "librankscope-probe.so"
 
 // ErrNoCompiler is returned when the probe has to be built and cannot be.
 var ErrNoCompiler = errors.New("no C compiler (gcc, cc or clang) is on PATH to build the probe with. " +

@@ -33,6 +33,11 @@ func sources() (map[string][]byte, error) {
 	return files, nil
 }
 
+// EntryHeader is entry.h, which declares what libraries of timers may call in the probe.
+//
+//go:embed c/entry.h
+var EntryHeader string
+
 // WriteSources writes all that is needed to compile the probe into an existing folder.
 func WriteSources(dir string) error {
 	files, err := sources()

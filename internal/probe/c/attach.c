@@ -3,6 +3,9 @@
 //
 // 1. in each loaded object, the slots that hold (or will hold) the function's address;
 // 2. in the library's symbol table, its value, so that dlsym and objects loaded later find the wrapper too.
+//
+// The same is done for all functions if the loader finds the library before us, as it does when the probe is not
+// preloaded but needed by a library of timers.
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -21,14 +24,14 @@ struct redirect {
   word from, to;
 };
 
-static bool wanted[FUNCTIONS][SPELLINGS];
+static void *wanted[FUNCTIONS][SPELLINGS];  // the wrapper, if calls are to be sent there
 
 static struct redirect redirect_for(const char *name) {
   enum spelling spelling = name[0] == 'P' ? SPELLING_PMPI : SPELLING_MPI;
   if (spelling == SPELLING_PMPI) name++;
   const struct function *function = function_named(name);
   if (!function || !wanted[function - functions][spelling]) return (struct redirect){0};
-  return (struct redirect){(word)function->next[spelling], (word)function->unexported[spelling]};
+  return (struct redirect){(word)function->next[spelling], (word)wanted[function - functions][spelling]};
 }
 
 static void redirect_slots(const struct dl_phdr_info *object, const struct dynamic *dynamic, struct relocations list) {
@@ -62,10 +65,8 @@ static int redirect_object(struct dl_phdr_info *object, size_t size, void *libra
   return 0;
 }
 
-// The program, or a tool preloaded before us, may define the name itself, and then keeps its calls.
-static bool is_shadowed(const struct function *function, enum spelling spelling) {
-  char name[64];
-  snprintf(name, sizeof name, "%s%s", spelling == SPELLING_PMPI ? "P" : "", function->name);
+// The program, a tool preloaded before us or the probe itself may define the name first, and then keeps its calls.
+static bool is_shadowed(const struct function *function, enum spelling spelling, const char *name) {
   void *first = dlsym(RTLD_DEFAULT, name);
   if (!first) dlerror();
   if (!first || first == function->next[spelling]) return false;
@@ -75,14 +76,23 @@ static bool is_shadowed(const struct function *function, enum spelling spelling)
   return dladdr1(first, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx != SHN_UNDEF;
 }
 
-void attach_unexported(void) {
+static void *own_handle(void) {
+  Dl_info info;
+  return dladdr(wanted, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+void attach_wrappers(bool library_may_lead) {
+  void *own = library_may_lead ? own_handle() : NULL;
   void *library_address = NULL;
   for (int i = 0; i < FUNCTIONS; i++) {
     const struct function *function = &functions[i];
-    if (!function->unexported[SPELLING_PMPI] || !function->next[SPELLING_PMPI]) continue;
-    library_address = function->next[SPELLING_PMPI];
+    if ((!own && !function->unexported[SPELLING_PMPI]) || !function->next[SPELLING_PMPI]) continue;
     for (enum spelling spelling = 0; spelling < SPELLINGS; spelling++) {
-      wanted[i][spelling] = function->next[spelling] && !is_shadowed(function, spelling);
+      char name[64];
+      snprintf(name, sizeof name, "%s%s", spelling == SPELLING_PMPI ? "P" : "", function->name);
+      if (!function->next[spelling] || is_shadowed(function, spelling, name)) continue;
+      wanted[i][spelling] = function->unexported[spelling] ? function->unexported[spelling] : dlsym(own, name);
+      library_address = function->next[SPELLING_PMPI];
     }
   }
   if (library_address) dl_iterate_phdr(redirect_object, library_address);

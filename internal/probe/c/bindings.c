@@ -1,13 +1,10 @@
 #include "bindings.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "link.h"
+#include "symbol.h"
 
 static const char *const libraries[] = {
     "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx",  "libmpifort",  "libmpicxx",    "libmpichfort",
@@ -42,36 +39,12 @@ static void consider(struct bindings *bindings, const Elf64_Sym *symbol, const c
   bindings->ranges[bindings->count++] = (struct range){symbol->st_value, symbol->st_size};
 }
 
-static bool fits(uint64_t offset, uint64_t length, uint64_t size) { return offset <= size && length <= size - offset; }
-
-static void consider_symbol_table(struct bindings *bindings, const char *file, size_t size) {
-  const Elf64_Ehdr *elf = (const void *)file;
-  if (size < sizeof *elf || memcmp(file, ELFMAG, SELFMAG) != 0) return;
-  if (!fits(elf->e_shoff, elf->e_shnum * sizeof(Elf64_Shdr), size)) return;
-  const Elf64_Shdr *sections = (const void *)(file + elf->e_shoff);
-  for (const Elf64_Shdr *table = sections; table < sections + elf->e_shnum; table++) {
-    if (table->sh_type != SHT_SYMTAB || table->sh_link >= elf->e_shnum) continue;
-    const Elf64_Shdr *strings = &sections[table->sh_link];
-    if (!fits(table->sh_offset, table->sh_size, size) || !fits(strings->sh_offset, strings->sh_size, size)) return;
-    if (!strings->sh_size || file[strings->sh_offset + strings->sh_size - 1] != '\0') return;
-    const Elf64_Sym *symbols = (const void *)(file + table->sh_offset);
-    for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++) {
-      if (symbols[i].st_name < strings->sh_size)
-        consider(bindings, &symbols[i], file + strings->sh_offset + symbols[i].st_name);
-    }
-  }
-}
-
 // A program exports only those of its functions that a library also has. The others are in its file alone.
-static void consider_file(struct bindings *bindings, const char *path) {
-  int fd = open(path, O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return;
-  struct stat status;
-  void *file = fstat(fd, &status) == 0 ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
-  close(fd);
-  if (file == MAP_FAILED) return;
-  consider_symbol_table(bindings, file, status.st_size);
-  munmap(file, status.st_size);
+static void consider_file(struct bindings *bindings, const struct dl_phdr_info *object) {
+  struct symbol_file file;
+  if (!symbol_file_open(&file, object)) return;
+  for (size_t i = 0; i < file.count; i++) consider(bindings, &file.symbols[i], symbol_text(&file, &file.symbols[i]));
+  symbol_file_close(&file);
 }
 
 void bindings_find(struct bindings *bindings, const struct dl_phdr_info *object) {
@@ -93,7 +66,7 @@ void bindings_find(struct bindings *bindings, const struct dl_phdr_info *object)
   for (size_t i = 0; (uses_cxx_bindings || may_be_tool) && i < dynamic.symbol_count; i++) {
     consider(bindings, &dynamic.symbols[i], dynamic.strings + dynamic.symbols[i].st_name);
   }
-  if (uses_cxx_bindings) consider_file(bindings, object->dlpi_name[0] ? object->dlpi_name : "/proc/self/exe");
+  if (uses_cxx_bindings) consider_file(bindings, object);
 }
 
 bool bindings_contain(const struct bindings *bindings, uint64_t offset) {

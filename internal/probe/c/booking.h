@@ -9,6 +9,7 @@
 INLINE void count_bytes(struct thread *thread, struct origin origin, enum kind kind, int64_t times, int64_t bytes) {
   uint32_t size_class = 63 - __builtin_clzll(2 * (uint64_t)bytes + 1);
   count(thread, origin.site, tag_of(kind, (uint32_t)origin.function << 8 | size_class), times, bytes);
+  if (UNLIKELY(origin.ticket)) timers_add_bytes(origin.ticket, origin.function, times * bytes);
 }
 
 // Counts all that is known when an operation begins; with `times` -1, takes it back.

@@ -6,18 +6,20 @@
 #include "function.h"
 #include "site.h"
 #include "tape.h"
+#include "timer_hooks.h"
 
 #pragma GCC visibility push(hidden)
 
 enum state { STATE_OFF, STATE_ON, STATE_PAUSED };
 extern int probe_state;
-extern bool probe_is_simple;  // it is on, and only one thread at a time is in MPI
+extern bool probe_is_simple;  // it is on, only one thread at a time is in MPI, and there are no timers
 
 // The call to which bytes are booked. Its function is NO_FUNCTION, and its record 0, if it was made during a pause.
 struct origin {
   uint64_t site;
   uint16_t function;
   uint16_t record;  // the number of its counter, by which the trace names it
+  uint32_t ticket;  // for GPTL's bytes, or 0: see timer_mpi.c
 };
 
 struct call {
@@ -62,7 +64,7 @@ INLINE void guard(const word *frame, word return_address) {
 }
 
 INLINE struct origin origin_of(const struct record *counter, const struct function *function) {
-  return (struct origin){counter->site, function->id, record_number(counter)};
+  return (struct origin){counter->site, function->id, record_number(counter), 0};
 }
 
 // Traces the thread's latest call, if that never came back.
@@ -90,7 +92,7 @@ INLINE bool enter_as(bool usual, struct call *call, const struct function *funct
     call->origin = origin_of(call->counter, function);
   } else {
     call->counter = &thread->discard;
-    call->origin = (struct origin){SITE_FOLDED, NO_FUNCTION, 0};
+    call->origin = (struct origin){SITE_FOLDED, NO_FUNCTION, 0, 0};
   }
   return true;
 }
@@ -101,6 +103,8 @@ INLINE bool enter(struct call *call, const struct function *function, const word
 
 // False during a pause.
 INLINE bool is_recorded(const struct call *call) { return call->usual || call->origin.record; }
+
+INLINE bool has_timers(const struct call *call) { return !call->usual && UNLIKELY(timers.linked) && is_recorded(call); }
 
 // A call that is itself not traced, for a pause, has to give a time to the events that it writes all the same.
 INLINE void time_events(const struct call *call) {
@@ -119,6 +123,7 @@ INLINE void start_clock(struct call *call, const struct function *function) {
     thread->polling->amount = position->amount;
   }
   call->counter->count++;
+  if (has_timers(call)) timers_call_begins(function);
   position->site = call->origin.site;
   position->tag = tag_of(KIND_THREAD, function->id);
   call->start = position->count = clock_tick();
@@ -132,6 +137,7 @@ INLINE void stop_clock(struct call *call, const struct function *function) {
   call->counter->amount += call->ticks;
   thread->position->amount = now;
   call->saved_errno = *thread->errno_at;
+  if (has_timers(call)) call->origin.ticket = timers_call_ends(function, call->ticks);
   if (!function->polls && is_traced(thread) && is_recorded(call))
     tape_call(thread, call->origin.record, call->start, now);
   if (UNLIKELY(now > LOAD(store_next_checkpoint)))

@@ -2,6 +2,8 @@
 // ignored may be anything, so each rule reads only those that count on this rank.
 #include "collective.h"
 
+#include <unistd.h>
+
 #include "request.h"
 
 bool sync_agreed;
@@ -84,6 +86,15 @@ static struct volume among_neighbours(word comm, const struct side *send, const 
 
 static struct volume moved(int64_t sent, int64_t received) { return (struct volume){sent, received}; }
 
+static struct side receiving_side(struct thread *thread, const struct function *function, const word *args) {
+  return (struct side){thread,
+                       count_argument(function, args, ROLE_RECVCOUNT),
+                       HANDLE_ARG(RECVTYPE),
+                       POINTER_ARG(RECVCOUNTS),
+                       POINTER_ARG(RECVTYPES),
+                       function->wide_counts};
+}
+
 static struct volume measure(struct thread *thread, const struct function *function, const word *args) {
   const struct side send = {thread,
                             count_argument(function, args, ROLE_SENDCOUNT),
@@ -91,12 +102,7 @@ static struct volume measure(struct thread *thread, const struct function *funct
                             POINTER_ARG(SENDCOUNTS),
                             POINTER_ARG(SENDTYPES),
                             function->wide_counts};
-  const struct side receive = {thread,
-                               count_argument(function, args, ROLE_RECVCOUNT),
-                               HANDLE_ARG(RECVTYPE),
-                               POINTER_ARG(RECVCOUNTS),
-                               POINTER_ARG(RECVTYPES),
-                               function->wide_counts};
+  const struct side receive = receiving_side(thread, function, args);
   word comm = HANDLE_ARG(COMM);
   if (is_null_comm(comm)) return moved(BAD_BYTES, 0);
   switch (function->rule) {
@@ -141,8 +147,33 @@ static struct volume measure(struct thread *thread, const struct function *funct
   }
 }
 
+// GPTL has its own rules, in docs/timers.md, which turn on the block that a rank passes to itself.
+static COLD int64_t bytes_for_gptl(struct thread *thread, const struct context *context, const struct function *function,
+                                   const word *args, struct volume volume) {
+  int64_t all = volume.sent + volume.received;
+  if (!context || (context->marks & MARK_INTER)) return all;
+  bool is_root = INT_ARG(ROOT) == context->member;
+  bool varies = HAS(SENDCOUNTS) || HAS(RECVCOUNTS);
+  struct side receive = receiving_side(thread, function, args);
+  switch (function->rule) {
+    case RULE_REDUCE:
+      return volume.sent;
+    case RULE_GATHER:
+      return !is_root ? volume.sent : varies ? volume.received - volume.sent : volume.received;
+    case RULE_SCATTER:
+      return is_root && varies ? volume.sent : is_root || varies ? 2 * volume.received : volume.received;
+    case RULE_ALLGATHER:
+      return volume.sent * (context->size - 2) + volume.received;
+    case RULE_ALLTOALL:
+      return all - 2 * (varies ? block(&receive, context->member) : volume.received / context->size);
+    default:
+      return all;
+  }
+}
+
 // Every member must come to the same answer, so it may not depend on pauses or on failures of ours.
 static bool needs_barrier(const struct function *function, const word *args) {
+  while (UNLIKELY(LOAD(timers.agreeing))) usleep(1000);
   if (!LOAD(sync_agreed) || function->mode != MODE_BLOCKING || function->rule == RULE_BARRIER) return false;
   word comm = HANDLE_ARG(COMM);
   return !is_null_comm(comm) && comm_is_within_job(self.thread, comm);
@@ -180,6 +211,7 @@ int handle_collective(HANDLER_PARAMS) {
   if (barrier) {
     mpi.Barrier(HANDLE_ARG(COMM));
     waited = clock_tick() - call.start;
+    if (has_timers(&call)) timers_call_waited(function, waited);
   }
   int result = invoke(function, spelling, args);
   stop_clock(&call, function);
@@ -192,6 +224,10 @@ int handle_collective(HANDLER_PARAMS) {
     if (!early) volume = measure(thread, function, args);
     operation.sent = volume.sent;
     operation.received = volume.received;
+    if (UNLIKELY(call.origin.ticket) && function->mode != MODE_PERSISTENT && !is_bad(&operation)) {
+      timers_add_bytes(call.origin.ticket, function->id, bytes_for_gptl(thread, context, function, args, volume));
+      call.origin.ticket = 0;
+    }
     settle_apart(call, function, args, &operation);
   }
   if (result != 0 || is_bad(&operation)) unjoin(context, function, result);

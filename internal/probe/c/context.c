@@ -56,6 +56,21 @@ struct context *context_search(struct fact *fact, word handle) {
   return context;
 }
 
+static uint64_t balance_of(const struct context *context) {
+  bool leads = context->member == 0 && !(context->marks & MARK_SECOND_GROUP);
+  return mix(context->identity, context->record->count) * (leads ? (uint64_t)context->size - 1 : UINT64_MAX);
+}
+
+uint64_t context_balance(void) {
+  pthread_mutex_lock(&lock);
+  uint64_t balance = world_context.size ? balance_of(&world_context) : 0;
+  for (int i = 0; i < BUCKETS; i++) {
+    for (const struct context *context = buckets[i]; context; context = context->next) balance += balance_of(context);
+  }
+  pthread_mutex_unlock(&lock);
+  return balance;
+}
+
 // How many contexts have had this key before, or -1 if there are too many keys to tell. Needs the lock.
 static int64_t count_likes(uint64_t key) {
   enum { SLOTS = 131072 };

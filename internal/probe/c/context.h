@@ -72,6 +72,9 @@ void context_note_lock(struct thread *thread, struct context *window, int32_t ta
 void context_note_unlock(struct context *window, int32_t target);
 bool context_holds_exclusively(const struct context *window, int32_t target);
 
+// The ranks' balances add up to 0 if, on each context, all members have entered equally many collective calls.
+uint64_t context_balance(void);
+
 // Null for a handle that we do not know, which may be a bad one.
 INLINE struct context *context_find(struct thread *thread, word handle) {
   if (LIKELY(handle == world_context.handle)) return &world_context;

@@ -58,6 +58,19 @@ void file_remove(void) {
   if (strcmp(home, path) != 0) unlink(home);
 }
 
+bool file_move(int rank, int ranks) {
+  static char new_home[PATH_MAX];
+  static char new_path[PATH_MAX];
+  int fd = folder_create_rank_file(rank, ranks, new_home, new_path);
+  if (fd < 0) return false;
+  close(fd);
+  if (rename(path, new_path) != 0) return false;
+  if (strcmp(home, path) != 0) unlink(home);
+  memcpy(home, new_home, sizeof home);
+  memcpy(path, new_path, sizeof path);
+  return true;
+}
+
 static bool write_all(int fd, struct iovec *parts, int count, off_t offset) {
   size_t left = 0;
   for (int i = 0; i < count; i++) left += parts[i].iov_len;

@@ -14,6 +14,9 @@
 bool file_create(int rank, int ranks, off_t size);
 void file_remove(void);
 
+// Makes it the file of this rank.
+bool file_move(int rank, int ranks);
+
 bool file_write(const void *data, size_t length, off_t offset);
 bool file_write_parts(struct iovec *parts, int count, off_t offset);
 

@@ -49,10 +49,8 @@ static bool read_link(const char *path, char *text) {
   return length >= 0;
 }
 
-// Leaves in `agreed` the first value that anybody proposed under this name.
-static bool propose(const char *name, const char *value, char *agreed) {
-  char path[PATH_MAX];
-  if (!work_path(path, name)) return false;
+// Leaves in `agreed` the first value that anybody proposed at this path.
+static bool propose(const char *path, const char *value, char *agreed) {
   if (read_link(path, agreed)) return true;
   if (symlink(value, path) == 0) return format(agreed, KEY_SIZE, "%s", value);
   return errno == EEXIST && read_link(path, agreed);
@@ -97,8 +95,9 @@ static int claim_place(int rank, int ranks, char *home, const char *scratch_path
   for (int number = 1; number <= LAUNCH_LIMIT; number++) {
     char name[NAME_SIZE];
     char owner[KEY_SIZE];
+    char path[PATH_MAX];
     format(name, sizeof name, "launch-%d", number);
-    if (!propose(name, key, owner)) return -1;
+    if (!work_path(path, name) || !propose(path, key, owner)) return -1;
     if (strcmp(owner, key) != 0) continue;
     if (!place_in_launch(number, rank, home)) return -1;
     int fd = scratch_fd < 0 ? create(home) : symlink(scratch_path, home) == 0 ? scratch_fd : -1;
@@ -109,7 +108,17 @@ static int claim_place(int rank, int ranks, char *home, const char *scratch_path
   return -1;
 }
 
+static int create_unplaced(char *home, char *path) {
+  int fd = create_in_scratch(0, path);
+  char name[NAME_SIZE];
+  format(name, sizeof name, "early-%lx-%d-%ld", clock_identity(), getpid(), clock_ns(CLOCK_REALTIME));
+  if (fd < 0 && work_path(path, name)) fd = create(path);
+  memcpy(home, path, PATH_MAX);
+  return fd;
+}
+
 int folder_create_rank_file(int rank, int ranks, char *home, char *path) {
+  if (rank == RANK_UNKNOWN) return create_unplaced(home, path);
   int scratch_fd = create_in_scratch(rank, path);
   int fd = claim_place(rank, ranks, home, path, scratch_fd);
   int cause = errno;
@@ -122,45 +131,71 @@ int folder_create_rank_file(int rank, int ranks, char *home, char *path) {
   return fd;
 }
 
-static int count_entries(const char *path) {
-  DIR *directory = opendir(path);
-  if (!directory) return 0;
+// A signature is named by its rank and its balance.
+static bool is_full(const char *list, int ranks, bool *balanced) {
+  DIR *directory = opendir(list);
+  if (!directory) return false;
   int count = 0;
+  uint64_t sum = 0;
   for (const struct dirent *entry = readdir(directory); entry; entry = readdir(directory)) {
-    count += entry->d_name[0] != '.';
+    const char *balance = strchr(entry->d_name, '+');
+    count += balance != NULL;
+    sum += balance ? strtoull(balance, NULL, 16) : 0;
   }
   closedir(directory);
-  return count;
+  *balanced = sum == 0;
+  return count == ranks;
 }
+
+struct meeting {
+  char place[PATH_MAX], list[PATH_MAX], signature[PATH_MAX], verdict[PATH_MAX];
+};
 
 // Each rank signs a list. Rank 0 proposes "yes" when the list is full, and any rank that tires of waiting
 // proposes "no". A rank that could not sign knows the answer already.
-bool folder_all_present(const char *purpose, int rank, int ranks) {
-  char name[NAME_SIZE];
-  char list[PATH_MAX];
-  char path[PATH_MAX];
-  format(name, sizeof name, "present-%s-%d", purpose, launch);
-  if (!launch || !work_path(list, name) || !format(path, sizeof path, "%s/%d", list, rank)) return false;
-  mkdir(list, 0777);
-  if (symlink("here", path) != 0) return false;
+static bool meet(struct meeting *m, const char *purpose, int rank, int ranks, uint64_t balance) {
+  bool fits = format(m->list, PATH_MAX, "%s/present-%s-%d", m->place, purpose, launch) &&
+              format(m->signature, PATH_MAX, "%s/%d+%lx", m->list, rank, balance) &&
+              format(m->verdict, PATH_MAX, "%s/all-present-%s-%d", m->place, purpose, launch);
+  if (!fits) return false;
+  mkdir(m->list, 0777);
+  if (symlink("here", m->signature) != 0) return false;
 
-  format(name, sizeof name, "all-present-%s-%d", purpose, launch);
-  work_path(path, name);
-  char work[PATH_MAX];
-  work_path(work, "");
   char verdict[KEY_SIZE];
   int64_t start = clock_ns(CLOCK_MONOTONIC);
   int64_t patience = 3000000000 + (int64_t)ranks * 2000000;
-  for (useconds_t pause = 200; !read_link(path, verdict); pause += pause < 20000 ? pause / 2 : 0) {
+  for (useconds_t pause = 200; !read_link(m->verdict, verdict); pause += pause < 20000 ? pause / 2 : 0) {
     int64_t waited = clock_ns(CLOCK_MONOTONIC) - start;
-    bool full = rank == 0 && count_entries(list) == ranks;
-    if ((full || waited > patience) && propose(name, full ? "yes" : "no", verdict)) break;
+    bool balanced = false;
+    bool full = rank == 0 && is_full(m->list, ranks, &balanced);
+    if ((full || waited > patience) && propose(m->verdict, full && balanced ? "yes" : "no", verdict)) break;
     if (waited > 10 * patience) return false;  // the file system has failed
     usleep(pause);
-    close(open(work, O_RDONLY | O_CLOEXEC));  // makes NFS forget that the verdict was not there
+    close(open(m->place, O_RDONLY | O_CLOEXEC));  // makes NFS forget that the verdict was not there
   }
   return strcmp(verdict, "yes") == 0;
 }
+
+// The last to leave tidies up. A rank that comes after that can get only "no", as the others will not sign again.
+static bool meet_in_working_directory(struct meeting *m, const char *purpose, int rank, int ranks, uint64_t balance) {
+  char key[KEY_SIZE];
+  job_key(ranks, key, sizeof key);
+  if (!job_is_identified() || !format(m->place, PATH_MAX, ".rankscope-%016lx", mix_text(0, key))) return false;
+  mkdir(m->place, 0777);
+  bool agreed = meet(m, purpose, rank, ranks, balance);
+  unlink(m->signature);
+  if (rmdir(m->list) == 0) unlink(m->verdict);
+  rmdir(m->place);
+  return agreed;
+}
+
+bool folder_all_balance(const char *purpose, int rank, int ranks, uint64_t balance) {
+  struct meeting meeting = {0};
+  if (!folder[0]) return meet_in_working_directory(&meeting, purpose, rank, ranks, balance);
+  return launch && work_path(meeting.place, "") && meet(&meeting, purpose, rank, ranks, balance);
+}
+
+bool folder_all_present(const char *purpose, int rank, int ranks) { return folder_all_balance(purpose, rank, ranks, 0); }
 
 void warn_once_of(const char *topic, const char *pattern, ...) {
   static const char *latest_topic;  // for when the folder cannot be written

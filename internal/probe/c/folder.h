@@ -8,12 +8,18 @@
 // Reads the folder's place from the environment. False if there is none: nothing is to be recorded.
 bool folder_find(void);
 
+// Stands for a rank that is not known yet. Its file is kept where no reader looks.
+enum { RANK_UNKNOWN = -1 };
+
 // Creates this rank's file in its launch's subfolder, and returns it open, or -1 with errno set. With a scratch
 // folder, `home` is a link to `path`; otherwise the two are the same. Both have room for PATH_MAX.
 int folder_create_rank_file(int rank, int ranks, char *home, char *path);
 
 // Whether all ranks of the launch call this for one purpose in time. Every rank that does gets the same answer.
 bool folder_all_present(const char *purpose, int rank, int ranks);
+
+// The same, but their balances must also add up to 0. Without a run folder they meet in the working directory.
+bool folder_all_balance(const char *purpose, int rank, int ranks, uint64_t balance);
 
 // Prints a message on stderr, unless this or another process of the run has printed one on the same topic.
 __attribute__((format(printf, 2, 3))) void warn_once_of(const char *topic, const char *pattern, ...);

@@ -8,6 +8,7 @@
 
 #include "abi.h"
 #include "clock.h"
+#include "world.h"
 
 enum { STAT_PARENT = 4, STAT_START_TIME = 22 };
 
@@ -65,9 +66,29 @@ void job_identify(void) {
          identify_by("FLUX_JOB_ID", NULL) || identify_by("SLURM_STEP_ID", "SLURM_JOB_ID"));
 }
 
+bool job_is_identified(void) { return launcher_key[0] != '\0'; }
+
+void job_guess_position(int *rank, int *ranks) {
+  static const char *const variables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                             {"PMI_RANK", "PMI_SIZE"},
+                                             {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+                                             {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+  *rank = 0;
+  *ranks = 1;
+  for (size_t i = 0; i < LENGTH(variables); i++) {
+    int told = (int)setting(variables[i][0]);
+    int size = (int)setting(variables[i][1]);
+    if (!getenv(variables[i][0]) || told < 0 || told >= size) continue;
+    *rank = told;
+    *ranks = size;
+    return;
+  }
+}
+
+// A program without MPI that one rank runs must not take that rank's place.
 void job_key(int ranks, char *key, size_t size) {
   if (ranks > 1) {
-    format(key, size, "%d %s", ranks, launcher_key);
+    format(key, size, "%d %s%s", ranks, launcher_key, world_is_open() ? "" : " without MPI");
   } else {
     format(key, size, "1 %d %ld", getpid(), clock_ns(CLOCK_REALTIME));
   }

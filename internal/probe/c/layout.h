@@ -21,6 +21,8 @@ enum flag {
   FLAG_CONCURRENT = 1 << 7,  // several threads may be in MPI at once
   FLAG_TRACED = 1 << 8,
   FLAG_UNLISTED = 1 << 9,  // some needs, contexts or locks got no record
+  FLAG_PATHS_FOLDED = 1 << 10,  // some timers or calls were counted without their path
+  FLAG_TIMERS_LOST = 1 << 11,
 };
 
 // Why tracing stopped before the end.
@@ -79,7 +81,14 @@ enum kind {
   KIND_CONTEXT,  // rank in it                    collective calls  size
   KIND_NEED,     // peer                          tag, or instance  stamp: see need.h
   KIND_LOCK,     // target                        whether exclusive
+  KIND_PATH,  // function, or FIRST_TIMER + name  entries      ticks: see path.c
+  KIND_TEXT,  // name                      with the site, TEXT_PIECE bytes of it; `step` says which
 };
+
+// The site of a path is its parent's record number, shifted, or one of these. A thread's root has site 0, the item
+// NO_FUNCTION, and the tick of the latest start or stop for its amount.
+enum { PATH_FOLDED = 1, PATH_UNTRACED, PATH_PARENT_SHIFT = 32 };
+enum { FIRST_TIMER = 1 << 16, PATH_DEPTH_LIMIT = 256, TEXT_PIECE = 24, TEXT_IS_SYMBOL = 1 << 15 };
 
 enum need {
   NEED_SEND = 1,
@@ -162,6 +171,12 @@ enum code {
   CODE_CREATE,
   CODE_ACCESS,
   CODE_IO,
+  // These are a timer's. A stop out of order leaves the timers inside it for now, and enters them again.
+  CODE_ENTER,
+  CODE_ENTER_AGAIN,
+  CODE_LEAVE,
+  CODE_LEAVE_FOR_NOW,
+  CODE_OPEN,  // a stretch begins with one for each timer that is open
   CODE_CHANGED = 0x40,
   CODE_CALL = 0x80,
 };

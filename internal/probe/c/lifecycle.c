@@ -1,73 +1,94 @@
 // Handlers that start, pause and end a recording.
+#include "lifecycle.h"
+
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "clocksync.h"
 #include "collective.h"
 #include "folder.h"
-#include "job.h"
 #include "link.h"
+#include "recording.h"
 #include "request.h"
+#include "text.h"
 #include "world.h"
 
 int probe_state;
 bool probe_is_simple;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool usable;  // there is a folder to record in, and a library that we know
+static bool usable;  // there is a reason to follow calls, and a library that we know
 static bool paused;
-static pid_t recorded_pid;
+static bool started;
+static bool has_folder;
 
 static void set_state(enum state state) {
   STORE(probe_state, state);
-  STORE(probe_is_simple, state == STATE_ON && !requests.threaded);
+  STORE(probe_is_simple, state == STATE_ON && !requests.threaded && !timers.linked);
+}
+
+void probe_expect_timers(void) {
+  link_library("PMPI_Init");
+  STORE(timers.linked, true);
+  STORE(probe_is_simple, false);
+}
+
+int probe_rank(void) { return LOAD(started) ? header->rank : -1; }
+
+static bool knows_library;
+
+static void detect_library(void) { knows_library = abi_detect(); }
+
+static bool is_known_library(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, detect_library);
+  return knows_library;
+}
+
+bool probe_can_use_mpi(void) {
+  if (!link_library("PMPI_Init") || !is_known_library()) return false;
+  int initialised = 0;
+  int finalised = 0;
+  mpi.Initialized(&initialised);
+  mpi.Finalized(&finalised);
+  return world_is_open() || (initialised && !finalised);
 }
 
 static void prepare(void) {
-  if (!folder_find()) return;
+  if (!getenv("RANKSCOPE_FOLDER") && !timers.linked) return;
+  has_folder = recording_prepare();
   if (!link_symbol("PMPI_Init")) {
+    if (timers.linked) return;
     warn_once(
         "this program's MPI library has no profiling interface, like the stubs of a serial build, so nothing is "
         "recorded. Build the program with a real MPI.");
     return;
   }
-  usable = abi_detect();
-  if (!usable) {
+  if (!is_known_library()) {
     warn_once(
-        "unknown MPI library \"%s\": the job runs, but nothing is recorded. rankscope knows Open MPI, MPICH and "
+        "unknown MPI library \"%s\": the job runs, but %s recorded. rankscope knows Open MPI, MPICH and "
         "its derivatives, and the MPI 5 standard ABI.",
-        mpi.version);
+        mpi.version, timers.linked ? "its MPI calls are not" : "nothing is");
     return;
   }
-  long depth = setting("RANKSCOPE_DEPTH");
-  if (depth > 1) site_depth = depth < DEPTH_LIMIT ? (int)depth : DEPTH_LIMIT;
-  clock_choose();
-  job_identify();
+  usable = has_folder || timers.linked;
 }
 
 static void begin_recording(struct checkpoint begin, bool has_world) {
-  static struct fields fields;
   int rank = 0;
   int ranks = 0;
-  if (!world_position(&rank, &ranks) || !store_open(rank, ranks, begin)) {
+  if (!world_position(&rank, &ranks) || !recording_join_mpi(rank, ranks, begin)) {
     warn_once("a rank could not start recording; the job goes on without it being profiled.");
     usable = false;
     return;
   }
-  recorded_pid = getpid();
-  header->depth = site_depth;
-  job_describe_process(&fields, ranks);
-  store_append(BLOCK_PROCESS, fields.text, fields.length);
-  store_append(BLOCK_FUNCTIONS, function_names, sizeof function_names);
-  if (setting("RANKSCOPE_SYNC")) {
+  STORE(started, true);
+  if (has_folder && setting("RANKSCOPE_SYNC")) {
     store_set_flag(FLAG_SYNC_ASKED, true);
     STORE(sync_agreed, folder_all_present("sync", rank, ranks));
     store_set_flag(FLAG_SYNC, sync_agreed);
   }
-  long cap = setting("RANKSCOPE_TRACE");
-  if (cap > 0) tape_begin(cap / ranks);
-  if (cap > 0 && has_world) clocksync_begin(rank, ranks);
+  if ((header->flags & FLAG_TRACED) && has_world) clocksync_begin(rank, ranks);
 }
 
 static void note_world(word session) {
@@ -119,7 +140,7 @@ int handle_init(HANDLER_PARAMS) {
   int saved_errno = errno;
   pthread_once(&once, prepare);
   pthread_mutex_lock(&lock);
-  if (header) time_pause(false);
+  if (started) time_pause(false);
   pthread_mutex_unlock(&lock);
   struct checkpoint begin = clock_checkpoint();
   errno = saved_errno;
@@ -130,14 +151,14 @@ int handle_init(HANDLER_PARAMS) {
   pthread_mutex_lock(&lock);
   if (usable && result == 0) {
     note_world(HAS(NEWSESSION) ? handle_at(POINTER_ARG(NEWSESSION), 0) : WORLD_MODEL);
-    if (!header) begin_recording(begin, !HAS(NEWSESSION));
+    if (!started) begin_recording(begin, !HAS(NEWSESSION));
   }
   if (usable && result == 0) {
     struct call call;
     if (enter_always(&call, function, frame, return_address)) {
       if (!HAS(NEWSESSION)) context_join_world(call.thread);
       start_clock(&call, function);
-      call.start = begin.tick;
+      call.start = begin.tick > header->begin.tick ? begin.tick : header->begin.tick;
       stop_clock(&call, function);
       commit(call.thread);
     }
@@ -148,6 +169,7 @@ int handle_init(HANDLER_PARAMS) {
     set_state(paused ? STATE_PAUSED : STATE_ON);
   }
   pthread_mutex_unlock(&lock);
+  timers_agree_on_sync();
   self.frame = NULL;
   errno = saved_errno;
   return result;
@@ -214,7 +236,7 @@ int handle_pcontrol(HANDLER_PARAMS) {
   int level = INT_ARG(LEVEL);
   if ((level == 0 || level == 1) && !is_nested(frame)) {
     pthread_mutex_lock(&lock);
-    paused = level == 0;
+    paused = level == 0 && getenv("RANKSCOPE_FOLDER");  // GPTL on its own takes no notice
     if (probe_state != STATE_OFF) {
       time_pause(paused);
       set_state(paused ? STATE_PAUSED : STATE_ON);
@@ -224,12 +246,4 @@ int handle_pcontrol(HANDLER_PARAMS) {
   if (!link_library(function->name) || !function->next[spelling]) return 0;
   int (*next)(int, ...) = function->next[spelling];
   return next(level, args[2], args[3], args[4], args[5], args[6]);
-}
-
-// A forked child shares the mapping, and must leave it alone.
-__attribute__((destructor)) static void note_exit(void) {
-  if (!header || getpid() != recorded_pid) return;
-  if (!(header->flags & FLAG_FINISHED)) store_checkpoint(0);
-  store_set_flag(FLAG_EXITED, true);
-  store_close();
 }

@@ -14,6 +14,9 @@ static void *library = RTLD_NEXT;
 static bool linked;
 
 void *link_symbol(const char *name) {
+  // Once we are attached, the library's own symbols may lead to us.
+  const struct function *function = LOAD(linked) && name[0] == 'P' ? function_named(name + 1) : NULL;
+  if (function) return function->next[SPELLING_PMPI];
   void *address = dlsym(library, name);
   if (!address) dlerror();  // the program must not find our error there
   return address;
@@ -41,14 +44,20 @@ static int copy_path(struct dl_phdr_info *object, size_t size, void *data) {
   return 1;
 }
 
-// Python and other hosts of plugins load MPI privately, where RTLD_NEXT does not look. The objects are
-// visited one by one because dlopen must not be called from inside dl_iterate_phdr.
+// A library that needs the probe answers with the probe's symbols.
+static bool is_foreign(void *address) {
+  struct dl_phdr_info object;
+  return address && object_find((word)address, &object) && !object_contains(&object, (word)&linked);
+}
+
+// RTLD_NEXT does not look where Python and other hosts of plugins load MPI, nor before a probe that timers have brought
+// in. The objects are visited one by one because dlopen must not be called from inside dl_iterate_phdr.
 static void *find_private_library(const char *name) {
   for (int n = 0;; n++) {
     struct nth_object nth = {.skip = n};
     if (!dl_iterate_phdr(copy_path, &nth)) return NULL;
     void *handle = dlopen(nth.path, RTLD_LAZY | RTLD_NOLOAD);
-    if (handle && dlsym(handle, name)) return handle;
+    if (handle && is_foreign(dlsym(handle, name))) return handle;
     if (handle) dlclose(handle);
     dlerror();
   }
@@ -61,7 +70,7 @@ static void link_functions(void) {
     function->next[SPELLING_MPI] = link_symbol(function->name);
     function->next[SPELLING_PMPI] = link_symbol(profiling_name);
   }
-  attach_unexported();
+  attach_wrappers(library != RTLD_NEXT);
   STORE(linked, true);
 }
 

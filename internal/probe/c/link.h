@@ -14,7 +14,7 @@ void *link_symbol(const char *name);
 // The row of the table that has this name, or null.
 const struct function *function_named(const char *name);
 
-// Sends calls of the unexported wrappers' functions to those wrappers.
-void attach_unexported(void);
+// Sends calls to the wrappers that the loader does not: the unexported ones and, if the library may come first, all.
+void attach_wrappers(bool library_may_lead);
 
 #pragma GCC visibility pop

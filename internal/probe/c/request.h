@@ -188,7 +188,9 @@ INLINE void request_book_end(const struct call *call, const struct request *requ
     time_events(call);
     bool plain = status && !LOAD(cancel_seen);
     if (plain && operation->actions == ACTION_RECEIVE && operation->arrival == ARRIVAL_MESSAGE) {
-      book_message(thread, request->origin, operation, request->serial, false, status);
+      struct origin origin = request->origin;
+      if (call->usual) origin.ticket = 0;  // which it is, but the compiler cannot know
+      book_message(thread, origin, operation, request->serial, false, status);
     } else if (plain && may_share(operation, false)) {
       trace_end(thread, CODE_COMPLETE, request->serial, request->origin.record);
     } else {

@@ -55,10 +55,10 @@ static void note_rate(struct checkpoint now) {
       (double)(now.tick - header->begin.tick) / (double)(now.monotonic_ns - header->begin.monotonic_ns);
 }
 
-bool store_open(int rank, int ranks, struct checkpoint begin) {
-  bool created = file_create(rank, ranks, REGION_SIZE);
+bool store_open(int rank, int ranks, struct checkpoint begin, enum placing placing) {
+  bool created = placing != PLACE_NEVER && file_create(placing == PLACE_NOW ? rank : RANK_UNKNOWN, ranks, REGION_SIZE);
   has_file = created && reserve_more();
-  if (!has_file) file_warn_unwritable();
+  if (!has_file && placing != PLACE_NEVER) file_warn_unwritable();
   if (!has_file && created) file_remove();
   char *region = has_file ? file_map(REGION_SIZE, 0) : NULL;
   is_mapped = region != NULL;
@@ -89,7 +89,7 @@ bool store_open(int rank, int ranks, struct checkpoint begin) {
         "the run folder's file system cannot map files, so a killed rank loses its latest calls. "
         "Give -o a folder on another file system to keep them.");
   }
-  if (has_file) keeper_greet(file_home());
+  if (has_file && placing == PLACE_NOW) keeper_greet(file_home());
   return true;
 }
 
@@ -222,6 +222,19 @@ static void flush(void) {
 void store_flush(void) {
   if (!lock_take(&lock)) return;
   flush();
+  lock_give_up(&lock);
+}
+
+void store_place(int rank, int ranks) {
+  if (!lock_take(&lock)) return;
+  header->rank = rank;
+  header->ranks = ranks;
+  flush();
+  if (has_file && file_move(rank, ranks)) {
+    keeper_greet(file_home());
+  } else if (has_file) {
+    lose_data();
+  }
   lock_give_up(&lock);
 }
 

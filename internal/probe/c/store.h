@@ -15,9 +15,15 @@ extern struct record *records;
 extern double store_ticks_per_ns;
 extern uint64_t store_next_checkpoint;  // in ticks
 
+// Whether there is to be a file, and when it takes its place in the run folder.
+enum placing { PLACE_NOW, PLACE_LATER, PLACE_NEVER };
+
 // Sets up the region. If there can be no file it warns and uses private memory, so that the rest of the
 // probe works as ever. False only if there is no memory either.
-bool store_open(int rank, int ranks, struct checkpoint begin);
+bool store_open(int rank, int ranks, struct checkpoint begin, enum placing placing);
+
+// Gives a file its place, or another.
+void store_place(int rank, int ranks);
 
 // Hands out CHUNK_RECORDS zeroed records, by the index of the first; 0 if there are no more.
 uint32_t store_take_chunk(void);

@@ -53,10 +53,11 @@ struct call streak_hit(struct thread *thread, const struct function *function) {
   return (struct call){thread, counter, origin_of(counter, function), now - delay, delay, *thread->errno_at, true};
 }
 
-// With several threads in MPI a poll needs locks, beside which the clock costs little.
+// With several threads in MPI a poll needs locks, beside which the clock costs little. Timers have to see each one.
 void streak_note(const struct call *call, bool empty) {
   struct streak *streak = &call->thread->streak;
-  if (!empty || requests.threaded || call->counter == &call->thread->discard || call->ticks > ticks(STALL_NS)) {
+  bool exact = requests.threaded || timers.linked;
+  if (!empty || exact || call->counter == &call->thread->discard || call->ticks > ticks(STALL_NS)) {
     *streak = (struct streak){0};
     return;
   }

@@ -13,7 +13,6 @@ enum { BLOCK_BYTES = TAIL_BYTES - 4096 };
 // Threads take their part of the cap in small steps, so that an idle one holds little of it.
 enum { GRANT = 1024 };
 enum { LONGEST_UNIT_NS = 19 };
-static const int64_t LARGEST_CAP = 32000000000;  // the index of a sealed file has to fit in one block
 
 unsigned tape_shift;
 static int64_t budget;
@@ -21,9 +20,11 @@ static int64_t budget;
 void tape_begin(int64_t cap) {
   while ((double)(2U << tape_shift) <= store_ticks_per_ns * LONGEST_UNIT_NS) tape_shift++;
   header->time_shift = tape_shift;
-  budget = cap < LARGEST_CAP ? cap : LARGEST_CAP;
+  budget = cap;
   store_set_flag(FLAG_TRACED, true);
 }
+
+void tape_adjust_cap(int64_t change) { __atomic_add_fetch(&budget, change, __ATOMIC_RELAXED); }
 
 bool tape_spend(int64_t bytes) { return __atomic_sub_fetch(&budget, bytes, __ATOMIC_RELAXED) >= 0; }
 
@@ -53,7 +54,9 @@ void tape_stop(struct thread *thread, enum stop reason) {
   struct tape *tape = &thread->tape;
   if (!is_traced(thread)) return;
   int saved_errno = errno;
-  uint64_t whole_until = tape->folds ? tape->tail->folds[0].first << tape_shift : thread->position->count;
+  uint64_t whole_until = thread->position->count;
+  if (!self.frame && tape->now << tape_shift > whole_until) whole_until = tape->now << tape_shift;  // a timer's
+  if (tape->folds) whole_until = tape->tail->folds[0].first << tape_shift;
   note_stop(reason, whole_until ? whole_until : clock_tick());
   commit_with_folds(tape, 0);
   tape->codes = tape->times = NULL;
@@ -93,6 +96,17 @@ void tape_open(struct thread *thread) {
   rewind_tail(tape, 0);
 }
 
+// A stretch has to be readable alone.
+static void restate_timers(struct thread *thread) {
+  struct tape *tape = &thread->tape;
+  for (const struct open_timer *open = thread->open; open < thread->open + thread->open_count; open++) {
+    *tape->codes++ = CODE_OPEN;
+    tape->codes = put_up(tape->codes, 2 * (uint64_t)open->name + open->again);
+    tape->times = put_down(tape->times, tape->now - open->since);
+  }
+  tape_commit(tape);
+}
+
 static bool write_block(struct thread *thread) {
   struct tape *tape = &thread->tape;
   struct tail *tail = tape->tail;
@@ -107,6 +121,7 @@ static bool write_block(struct thread *thread) {
                           {tape->times, tail->bytes + TAIL_BYTES - tape->times}};
   if (!store_append_events(parts)) return false;
   rewind_tail(tape, stretch.sequence + 1);
+  restate_timers(thread);
   return true;
 }
 
@@ -147,6 +162,21 @@ static void advance(struct tape *tape, enum code code, uint64_t time) {
 
 void tape_moment(struct thread *thread, uint64_t tick) {
   if (tape_has_room(thread)) advance(&thread->tape, CODE_MOMENT, tick >> tape_shift);
+}
+
+// For a hang's sake the run of polls goes on, though the trace has to break it.
+void tape_timer(struct thread *thread, enum code code, uint32_t name, uint64_t tick) {
+  struct tape *tape = &thread->tape;
+  if (UNLIKELY(tape->folds)) tape_close_folds(thread, NULL, 0);
+  if (!tape_has_room(thread)) return;
+  advance(tape, code, tick >> tape_shift);
+  tape->codes = put_up(tape->codes, name);
+  if (code < CODE_LEAVE) {
+    thread->open[thread->open_count++] = (struct open_timer){tape->now, name, code == CODE_ENTER_AGAIN};
+  } else {
+    thread->open_count--;
+  }
+  tape_commit(tape);
 }
 
 // An open run is kept in the tail as each counter's state at its start. Further polls then cost the trace nothing,

@@ -27,6 +27,9 @@ extern unsigned tape_shift;
 // Makes this a traced process, which may write so many bytes of events.
 void tape_begin(int64_t cap);
 
+// Changes the cap by so many bytes.
+void tape_adjust_cap(int64_t change);
+
 // Takes bytes from the cap. False if there are not so many left.
 bool tape_spend(int64_t bytes);
 
@@ -38,6 +41,9 @@ bool tape_make_room(struct thread *thread);
 
 // Gives a time to the events that follow, which belong to no call.
 void tape_moment(struct thread *thread, uint64_t tick);
+
+// Enters or leaves a timer, outside any call. At most PATH_DEPTH_LIMIT may be open.
+void tape_timer(struct thread *thread, enum code code, uint32_t name, uint64_t tick);
 
 // Adds an empty poll, which its counter includes already, to the run that is open.
 void tape_fold(struct thread *thread, const struct record *counter, uint64_t start, uint64_t ticks);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 size_t read_file(const char *path, char *text, size_t size) {
@@ -32,6 +33,14 @@ void add_field(struct fields *fields, const char *pattern, ...) {
   size_t length = vsnprintf(fields->text + fields->length, room, pattern, values);
   va_end(values);
   if (length < room) fields->length += length + 1;
+}
+
+struct printable printable(const char *text, size_t length) {
+  struct printable result = {0};
+  size_t kept = length < sizeof result.text ? length : sizeof result.text - sizeof "...";
+  for (size_t i = 0; i < kept; i++) result.text[i] = printable_char(text[i]);
+  if (kept < length) memcpy(result.text + kept, "...", sizeof "...");
+  return result;
 }
 
 uint64_t mix_text(uint64_t sum, const char *text) {

@@ -11,6 +11,15 @@ size_t read_file(const char *path, char *text, size_t size);
 // Like snprintf; false, with errno set, if the result does not fit.
 __attribute__((format(printf, 3, 4))) bool format(char *text, size_t size, const char *pattern, ...);
 
+// The start of a program's text, fit for a line of output.
+struct printable {
+  char text[80];
+};
+
+struct printable printable(const char *text, size_t length);
+
+INLINE char printable_char(char c) { return (unsigned char)c < ' ' || c == 0x7f ? (char)'?' : c; }
+
 // Adds a text to a hash.
 uint64_t mix_text(uint64_t sum, const char *text);
 

@@ -6,6 +6,7 @@
 
 #include "folder.h"
 #include "tape.h"
+#include "timer_hooks.h"
 
 enum { FIRST_INDEX_SIZE = 512, FEWEST_COMM_FACTS = 64, MOST_COMM_FACTS = 16384 };
 
@@ -19,12 +20,20 @@ static struct thread *idle;
 
 static void retire(void *state) {
   struct thread *thread = state;
+  timers_retire();  // they write to its records
   self.thread = NULL;
   thread->position->step = THREAD_ENDED;
   pthread_mutex_lock(&lock);
   thread->next_idle = idle;
   idle = thread;
   pthread_mutex_unlock(&lock);
+}
+
+int thread_peak(void) {
+  pthread_mutex_lock(&lock);
+  int peak = thread_count;
+  pthread_mutex_unlock(&lock);
+  return peak;
 }
 
 void run_out_of_memory(void) {

@@ -45,6 +45,12 @@ struct tape {
   int64_t granted;  // how many bytes the cap allows, from the start of this block
 };
 
+struct open_timer {
+  uint64_t since;  // in the trace's unit
+  uint32_t name;
+  bool again;
+};
+
 enum { NEED_LIMIT = 64 };
 
 struct thread {
@@ -69,18 +75,25 @@ struct thread {
   struct record *arrivals[ARRIVAL_CACHE_SIZE];  // by sender
   struct fact type_facts[TYPE_CACHE_SIZE];
   struct route routes[ROUTE_CACHE_SIZE];
+  uint32_t open_count;
+  struct open_timer open[PATH_DEPTH_LIMIT];  // in the trace, outermost first
 };
 
 struct thread_local_state {
   struct thread *thread;
   const word *frame;  // of the MPI call in progress, or null
   word return_address;
+  struct timing *timing;  // see timer.h
+  bool busy;              // with its timers
 };
 
 extern __thread struct thread_local_state self __attribute__((tls_model("initial-exec")));
 
 // Gives the calling thread its state, or null if there is no memory for it.
 COLD struct thread *thread_adopt(void);
+
+// How many threads have had a state at once.
+int thread_peak(void);
 
 // Warns, and marks the recording as incomplete.
 COLD void run_out_of_memory(void);

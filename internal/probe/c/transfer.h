@@ -123,7 +123,12 @@ INLINE int handle_transfer(HANDLER_PARAMS, bool usual) {
   if (UNLIKELY(early)) measure(&operation, thread, function, args);
   if (function->mode == MODE_BLOCKING) await(thread, &operation);
 
-  int result = timed(&call, function, spelling, args);
+  start_clock(&call, function);
+  if (has_timers(&call) && rule == RULE_RECEIVE && function->mode == MODE_BLOCKING && context) {
+    timers_await_message(function, args, context->partners, call.start);
+  }
+  int result = invoke(function, spelling, args);
+  stop_clock(&call, function);
   if (UNLIKELY(!context) && HAS(COMM) && result == 0) {
     settle_late(call, function, args);
   } else if (LIKELY(result == 0)) {

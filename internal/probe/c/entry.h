@@ -1,0 +1,62 @@
+// What the libraries of `rankscope sdk` call in the probe.
+//
+// The public names, such as GPTLstart, are linked into the program and lead here. The probe does not export those, since
+// it would displace a real GPTL in any job that it is preloaded into. A program may meet a newer probe than the one that
+// it was linked with, so none of these may ever change or go.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// A name is a pointer and a length, or this in place of the length if it ends in a NUL.
+enum { TERMINATED = -1 };
+
+enum gptl_figure { FIGURE_TOTAL, FIGURE_LATEST };
+enum comm_language { COMM_OF_C, COMM_OF_FORTRAN };
+
+#pragma GCC visibility push(default)
+
+// Says that the program has timers. `quit` serves GPTLabort_on_error.
+void rankscope_probe_link(void (*quit)(int));
+
+int rankscope_probe_begin(const char *name, int length);
+int rankscope_probe_end(const char *name, int length);
+void rankscope_probe_enter_function(void *address);
+void rankscope_probe_leave_function(void *address);
+
+int rankscope_probe_gptl_set_option(int option, int value);
+int rankscope_probe_gptl_set_clock(int clock);
+int rankscope_probe_gptl_initialize(void);
+int rankscope_probe_gptl_finalize(void);
+int rankscope_probe_gptl_enable(int on);
+int rankscope_probe_gptl_reset(void);
+int rankscope_probe_gptl_reset_timer(const char *name, int length);
+int rankscope_probe_gptl_start(const char *name, int length);
+int rankscope_probe_gptl_stop(const char *name, int length);
+int rankscope_probe_gptl_init_handle(const char *name, int *handle, int length);
+int rankscope_probe_gptl_start_handle(const char *name, int *handle, int length);
+int rankscope_probe_gptl_stop_handle(const char *name, const int *handle, int length);
+int rankscope_probe_gptl_add(const char *name, int length, double seconds);
+
+int rankscope_probe_gptl_stamp(double *wall, double *user, double *system);
+// Any of the results may be null.
+int rankscope_probe_gptl_query(const char *name, int length, int thread, int *count, int *running, double *wall,
+                               double *user, double *system);
+int rankscope_probe_gptl_seconds(const char *name, int length, int thread, enum gptl_figure figure, double *seconds);
+int rankscope_probe_gptl_thread_work(const char *name, int length, double *most, double *imbalance);
+int rankscope_probe_gptl_timer_count(int thread, int *count);
+// Fills what the name leaves of `room` with `padding`.
+int rankscope_probe_gptl_timer_name(int thread, int index, char *name, int room, char padding);
+int rankscope_probe_gptl_peak_memory(float *resident);
+int rankscope_probe_gptl_memory(float *size, float *resident);
+int rankscope_probe_gptl_print_memory(const char *label, int length);
+int rankscope_probe_gptl_errors(void);
+int rankscope_probe_gptl_warnings(void);
+int rankscope_probe_gptl_without_papi(const char *function);
+
+int rankscope_probe_gptl_print(int id);
+int rankscope_probe_gptl_print_file(const char *path, int length);
+int rankscope_probe_gptl_summary(intptr_t comm, enum comm_language language, const char *path, int length);
+int rankscope_probe_gptl_barrier(intptr_t comm, enum comm_language language, const char *name, int length);
+
+#pragma GCC visibility pop
