@@ -9,7 +9,7 @@ import (
 
 // mayImport holds the rule that imports point one way. A package is known by its first folder under internal/.
 var mayImport = map[string]string{
-	"cli":      "analysis demo export format launch probe report trace units viewer",
+	"cli":      "analysis demo export format launch probe report sdk trace units viewer",
 	"bench":    "format trace viewer",
 	"viewer":   "analysis mpi spill trace units viewer",
 	"report":   "analysis trace units",
@@ -19,6 +19,7 @@ var mayImport = map[string]string{
 	"format":   "format mpi perf procfs spill symbol trace units x86",
 	"probe":    "mpi probe",
 	"perf":     "trace",
+	"sdk":      "probe",
 	"trace":    "trace",
 }
 

@@ -54,7 +54,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:               true,
 	}
 	root.AddCommand(runCommand(), reportCommand(), statusCommand(), waitsCommand(), rmaCommand(), memoryCommand(), viewCommand(), dumpCommand(),
-		exportCommand(), doctorCommand(), demoCommand(), versionCommand())
+		exportCommand(), sdkCommand(), doctorCommand(), demoCommand(), versionCommand())
 	root.Flags().SetInterspersed(false)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

@@ -122,9 +122,14 @@ type (
 		SharedPolls int64       `json:"estimated_polls"`
 	}
 	traceJSON struct {
-		Untraced []trace.Rank `json:"untraced_ranks"`
-		Damaged  []trace.Rank `json:"damaged_ranks"`
-		Stops    []stopJSON   `json:"stopped"`
+		Untraced  []trace.Rank    `json:"untraced_ranks"`
+		Damaged   []trace.Rank    `json:"damaged_ranks"`
+		Stops     []stopJSON      `json:"stopped"`
+		Throttled []throttledJSON `json:"throttled"`
+	}
+	throttledJSON struct {
+		Name  string `json:"name"`
+		Count int64  `json:"untraced_calls"`
 	}
 	stopJSON struct {
 		Rank   trace.Rank `json:"rank"`
@@ -154,7 +159,8 @@ func traceToJSON(p *profile.Profile) *traceJSON {
 	if !p.Traced {
 		return nil
 	}
-	j := &traceJSON{neverNull(p.Trace.Untraced), neverNull(p.Trace.Lost), []stopJSON{}}
+	j := &traceJSON{neverNull(p.Trace.Untraced), neverNull(p.Trace.Lost), []stopJSON{},
+		neverNull(each(p.Trace.Throttled(), func(t trace.Throttled) throttledJSON { return throttledJSON(t) }))}
 	for _, r := range p.Ranks {
 		if r.Extent != nil && r.Extent.Stopped != "" {
 			j.Stops = append(j.Stops, stopJSON{r.Rank, r.Extent.StoppedAt, r.Extent.Stopped})

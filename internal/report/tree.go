@@ -40,7 +40,7 @@ func treeTable(p *profile.Profile, nodes []profile.Node) table {
 	meanSelf := rowColumn{title: "Mean self", value: func(r profile.Row) cell { return duration(r.Self / time.Duration(len(p.Ranks))) }}
 	calls := callsColumn
 	calls.key = "calls"
-	for _, c := range slices.Concat(ifTimed(p, shareColumn(p)), []rowColumn{calls}, ifTimed(p, meanColumn, meanSelf, maxColumn),
+	for _, c := range slices.Concat(ifTimed(p, shareColumn(p)), []rowColumn{calls}, ifTimed(p, meanSelf, minColumn, meanColumn, maxColumn),
 		[]rowColumn{timeColumn(p), selfTimeColumn(p)}, spreadColumns(p)) {
 		columns = append(columns, column[numberedNode]{title: c.title, key: c.key, value: func(n numberedNode) cell { return c.value(n.Row) }})
 	}

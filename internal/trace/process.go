@@ -6,7 +6,7 @@ import "time"
 type State string
 
 const (
-	Finished   State = "finished"   // it finalised MPI
+	Finished   State = "finished"   // it finalised MPI or, having timers and no MPI, exited
 	Exited     State = "exited"     // it exited without doing so
 	Died       State = "died"       // it was killed, crashed or aborted
 	Running    State = "running"    // it was alive when read
@@ -36,7 +36,8 @@ type Process struct {
 	Transfers  []Transfers
 	Messages   []Messages
 	Unsized    []UnsizedTransfers
-	Usage      *Usage // nil if not measured
+	Throttled  []Throttled // the totals have them, but the events do not
+	Usage      *Usage      // nil if not measured
 	Sync       Sync
 	Gaps       Gaps
 	Pending    *Pending // nil if it has finished, or the source does not know
@@ -90,7 +91,26 @@ type Thread struct {
 	Name  string // "" if it has none
 	Ended bool   // it is known to have exited
 	Calls []Calls
-	Last  *Position // nil if it has made no call, or the source does not know
+	Last  *Position // nil if it has made no MPI call, or the source does not know
+	// Paths is its call tree, where the source keeps one as totals and the thread has regions of its own.
+	Paths []Path
+}
+
+// NoPath is the parent of a region that was entered outside any other.
+const NoPath = -1
+
+// Path totals the entries into a region from one path of regions. Each level of a recursion is a path of its own.
+type Path struct {
+	Parent     int32 // the index of an earlier path, or NoPath
+	Region     RegionID
+	Count      int64
+	Time, Self time.Duration
+}
+
+// Throttled counts the entries into a region that one thread stopped tracing, for being short and frequent.
+type Throttled struct {
+	Name  string
+	Count int64
 }
 
 // Calls totals the entries into one region from one site. A thread may have several for the same pair.
@@ -187,6 +207,7 @@ const (
 type Gaps struct {
 	Lost            bool  // some calls were not counted
 	Folded          bool  // some calls were counted without their site or peer
+	Pathless        bool  // some regions were counted without their path, and have no events
 	Stale           bool  // the totals are those of a moment before the process ended
 	UnsizedReceives int64 // their bytes are unknown, and not counted
 	AssumedReceives int64 // they are counted as if they had filled their buffers

@@ -65,8 +65,10 @@ func (p *Profile) KnowsEmptyPolls(r Row) bool {
 
 // WithoutMPI reports whether the run is of a program that made no MPI call.
 func (p *Profile) WithoutMPI() bool {
-	return p.EventsOnly && !slices.ContainsFunc(p.Regions, func(r trace.Region) bool { return r.Paradigm == trace.MPI }) ||
-		p.EventsOnly && p.Range == nil && !p.Has(trace.MPI)
+	defines := func(paradigm trace.Paradigm) bool {
+		return slices.ContainsFunc(p.Regions, func(r trace.Region) bool { return r.Paradigm == paradigm })
+	}
+	return (p.EventsOnly || defines(trace.User)) && (!defines(trace.MPI) || p.Range == nil && !p.Has(trace.MPI))
 }
 
 // CanHaveWaits reports whether there is a timed trace of ranks that could wait for each other.

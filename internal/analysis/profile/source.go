@@ -48,7 +48,7 @@ func (c Choice) Compute(run trace.Run) (*Profile, error) {
 			reading.StreamDamage = verify(run, rank)
 		}
 		if c.Tree {
-			reading.Paths = totals.FlatTree(p)
+			reading.Paths = totals.TreeOf(p)
 		}
 		return reading, nil
 	})

@@ -1,8 +1,10 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/trace"
@@ -17,6 +19,8 @@ type TraceWarnings struct {
 	Lost             []trace.Rank // those of which some events cannot be read
 	Damage           []string
 	Clocks           Clocks
+	Pathless         []trace.Rank
+	throttled        map[string]int64
 }
 
 // TraceStop lists the ranks that stopped tracing early for one reason.
@@ -41,6 +45,9 @@ func (w *TraceWarnings) Add(p *trace.Process, streamDamage ...string) {
 			w.Damage = append(w.Damage, line)
 		}
 	}
+	if p.Gaps.Pathless {
+		w.Pathless = append(w.Pathless, p.Rank)
+	}
 	if p.Trace == nil {
 		w.Untraced = append(w.Untraced, p.Rank)
 		return
@@ -53,6 +60,45 @@ func (w *TraceWarnings) Add(p *trace.Process, streamDamage ...string) {
 		w.addStop(p.Rank, p.Trace)
 	}
 	w.Clocks.add(p.Rank, p.Clock)
+	for _, t := range p.Throttled {
+		if w.throttled == nil {
+			w.throttled = map[string]int64{}
+		}
+		w.throttled[t.Name] += t.Count
+	}
+}
+
+// Throttled lists the functions of which the trace lacks calls, those with most first.
+func (w *TraceWarnings) Throttled() []trace.Throttled {
+	var all []trace.Throttled
+	for name, count := range w.throttled {
+		all = append(all, trace.Throttled{Name: name, Count: count})
+	}
+	slices.SortFunc(all, func(a, b trace.Throttled) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name))
+	})
+	return all
+}
+
+// timerLines says which timers are not where they belong.
+func (w *TraceWarnings) timerLines() (lines []string) {
+	const mostNames = 5
+	if throttled := w.Throttled(); len(throttled) > 0 {
+		var names []string
+		for _, t := range throttled[:min(len(throttled), mostNames)] {
+			names = append(names, fmt.Sprintf("%s (%s)", t.Name, units.Plural(t.Count, "call")))
+		}
+		if len(throttled) > mostNames {
+			names = append(names, fmt.Sprintf("%d more, which `rankscope report --format json` lists", len(throttled)-mostNames))
+		}
+		lines = append(lines, "short and frequent functions were throttled, so the trace shows their later calls as their callers' time; "+
+			"the profile of the whole run has them all: "+strings.Join(names, ", "))
+	}
+	if len(w.Pathless) > 0 {
+		lines = append(lines, units.Numbered("rank", w.Pathless)+": timers were nested too deep, or on too many paths, to keep all apart. "+
+			"The rest are in the totals by function; the tree and the trace show them as part of the timer around them")
+	}
+	return lines
 }
 
 func (w *TraceWarnings) addStop(rank trace.Rank, e *trace.Extent) {
@@ -99,7 +145,7 @@ func (w *TraceWarnings) Lines() []string {
 	if len(w.Traced) > 0 && len(w.Untraced) > 0 {
 		lines = append(lines, "there is no trace of "+units.Numbered("rank", w.Untraced))
 	}
-	return lines
+	return append(lines, w.timerLines()...)
 }
 
 // ClockLines has the further warnings for a command that shows or compares the times of events.

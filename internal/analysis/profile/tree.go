@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/analysis/totals"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -28,14 +27,14 @@ type growingTree struct {
 	parents []int32
 }
 
-func (t *growingTree) add(paths []totals.Path, position int, rank trace.Rank) {
+func (t *growingTree) add(paths []trace.Path, position int, rank trace.Rank) {
 	if t.index == nil {
 		t.index = map[pathKey]int32{}
 	}
 	joined := make([]int32, len(paths))
 	for i, path := range paths {
 		key := pathKey{path.Parent, path.Region}
-		if path.Parent != totals.NoPath {
+		if path.Parent != trace.NoPath {
 			key.parent = joined[path.Parent]
 		}
 		at, known := t.index[key]

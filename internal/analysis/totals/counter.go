@@ -265,7 +265,7 @@ func (c *counter) pop(at trace.Time, returned bool) {
 		calls.SyncWait += min(spent, c.overlap(f.entered, f.entered+trace.Time(f.wait)))
 	}
 	if c.tree != nil {
-		c.tree.paths[f.path].add(0, whole, self)
+		addTo(&c.tree.paths[f.path], 0, whole, self)
 	}
 }
 
@@ -298,7 +298,7 @@ func (c *counter) countPolls(e *trace.Event) {
 	}
 	if c.tree != nil {
 		path := c.pathTo(e.Region)
-		c.tree.paths[path].add(count, spent, spent)
+		addTo(&c.tree.paths[path], count, spent, spent)
 	}
 }
 

@@ -30,7 +30,7 @@ type Reading struct {
 	// SharedPolls counts the empty polls that are an estimate, being a share of a loop that crosses a bound.
 	SharedPolls  int64
 	StreamDamage []string
-	Paths        []Path // the call tree, if it was asked for
+	Paths        []trace.Path // the call tree, if it was asked for
 }
 
 // Process gives a rank's totals in the range, with the damage that its events have there.
@@ -63,6 +63,7 @@ func (r Run) Read(rank trace.Rank) (*Reading, error) {
 		if thread.Calls, err = c.countThread(streams, i); err != nil {
 			return nil, fmt.Errorf("rank %d, thread %d: %w", rank, i, err)
 		}
+		thread.Paths = nil
 		p.Threads = append(p.Threads, thread)
 	}
 	p.Transfers, p.Messages = c.traffic()

@@ -13,18 +13,7 @@ const MaxPaths = 1 << 20
 // ErrManyPaths is the error for a tree with more.
 var ErrManyPaths = fmt.Errorf("the call tree has more than %d paths; choose a part of the run with --ranks, --from or --until", MaxPaths)
 
-// NoPath is the parent of a region that was entered outside any other.
-const NoPath = -1
-
-// Path totals the entries into a region from one path of regions. Each level of a recursion is a path of its own.
-type Path struct {
-	Parent     int32 // the index of an earlier path, or NoPath
-	Region     trace.RegionID
-	Count      int64
-	Time, Self time.Duration
-}
-
-func (p *Path) add(count int64, whole, self time.Duration) {
+func addTo(p *trace.Path, count int64, whole, self time.Duration) {
 	p.Count += count
 	p.Time += whole
 	p.Self += self
@@ -32,7 +21,7 @@ func (p *Path) add(count int64, whole, self time.Duration) {
 
 // tree has the call paths of all threads of a rank.
 type tree struct {
-	paths []Path
+	paths []trace.Path
 	index index
 }
 
@@ -41,28 +30,38 @@ func (c *counter) pathTo(region trace.RegionID) int32 {
 	if c.tree == nil {
 		return 0
 	}
-	return c.tree.child(c.stack, region)
+	if len(c.stack) == 0 {
+		return c.tree.child(trace.NoPath, region)
+	}
+	return c.tree.child(c.stack[len(c.stack)-1].path, region)
 }
 
-func (t *tree) child(stack []frame, region trace.RegionID) int32 {
-	parent := int32(NoPath)
-	if len(stack) > 0 {
-		parent = stack[len(stack)-1].path
-	}
+func (t *tree) child(parent int32, region trace.RegionID) int32 {
 	i := t.index.of(uint64(uint32(parent))<<32 | uint64(region))
 	if int(i) == len(t.paths) {
-		t.paths = append(t.paths, Path{Parent: parent, Region: region})
+		t.paths = append(t.paths, trace.Path{Parent: parent, Region: region})
 	}
 	return i
 }
 
-// FlatTree gives the tree of a process whose regions do not nest, from its totals.
-func FlatTree(p *trace.Process) []Path {
+// TreeOf gives the tree of a process from its totals. The regions of a thread that has no paths do not nest.
+func TreeOf(p *trace.Process) []trace.Path {
 	var t tree
 	for _, thread := range p.Threads {
+		joined := make([]int32, len(thread.Paths))
+		for i, path := range thread.Paths {
+			if path.Parent != trace.NoPath {
+				path.Parent = joined[path.Parent]
+			}
+			joined[i] = t.child(path.Parent, path.Region)
+			addTo(&t.paths[joined[i]], path.Count, path.Time, path.Self)
+		}
+		if len(thread.Paths) > 0 {
+			continue
+		}
 		for _, c := range thread.Calls {
-			path := t.child(nil, c.Region)
-			t.paths[path].add(c.Count, c.Time, c.Time)
+			path := t.child(trace.NoPath, c.Region)
+			addTo(&t.paths[path], c.Count, c.Time, c.Time)
 		}
 	}
 	return t.paths

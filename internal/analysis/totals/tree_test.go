@@ -23,8 +23,8 @@ func TestTreeAndSelfTime(t *testing.T) {
 		leave(100, solve),
 	})
 	r, err := Run{Run: run.Open(), Range: trace.Whole, Tree: true}.Read(0)
-	want := []Path{
-		{NoPath, solve, 1, 100, 60}, {0, step, 2, 20, 12}, {1, tt.Send, 1, 5, 5},
+	want := []trace.Path{
+		{trace.NoPath, solve, 1, 100, 60}, {0, step, 2, 20, 12}, {1, tt.Send, 1, 5, 5},
 		{0, solve, 1, 20, 10}, {3, step, 1, 10, 10}, {1, tt.Test, 40, 3, 3},
 	}
 	if err != nil || !slices.Equal(r.Paths, want) {

@@ -51,7 +51,7 @@ func (a *archive) factsOf(whole *trace.Process, damage []string) (f facts, err e
 	}
 	p.Transfers, p.Messages, p.Unsized = nil, nil, nil
 	for i := range p.Threads {
-		p.Threads[i].Calls = nil
+		p.Threads[i].Calls, p.Threads[i].Paths = nil, nil
 	}
 	if f.process, err = extra.Marshal(p); max(len(f.process), len(command)) > extra.MaxProcess {
 		err = fmt.Errorf("the description of rank %d takes more than the limit of %d MiB", whole.Rank, extra.MaxProcess>>20)

@@ -29,6 +29,11 @@ const (
 	codeCreate
 	codeAccess
 	codeIO
+	codeEnter
+	codeEnterAgain
+	codeLeave
+	codeLeaveForNow
+	codeOpen
 
 	codeLastPolls = 0x3f // like codePolls with an absolute time; only sealing writes it
 	codeChanged   = 0x40
@@ -68,6 +73,10 @@ type decoder struct {
 	ranks   int32
 	callees []callee // by record
 
+	timers     map[uint64]trace.RegionID // by number
+	openTimers openTimers
+	earliest   trace.Time // at which the next open timer can have been entered
+
 	// A call's events follow its record, perhaps into the next stretch, so its Leave waits for what comes after them.
 	open        callee
 	latest, end trace.Time // of the latest event, and of the open call
@@ -91,9 +100,11 @@ func (d *decoder) begin(s stretch) {
 func (d *decoder) done() bool { return d.at >= len(d.codes) || d.malformed }
 
 // time converts from the trace's unit. It is no earlier than the latest event: cores' counters differ by a little.
-func (d *decoder) time(units uint64) trace.Time {
+func (d *decoder) time(units uint64) trace.Time { return max(d.latest, d.exactTime(units)) }
+
+func (d *decoder) exactTime(units uint64) trace.Time {
 	ticks := int64(units<<(d.shift&63) - d.scale.tick)
-	return max(d.latest, d.scale.start+trace.Time(float64(ticks)*d.scale.nsPerTick))
+	return d.scale.start + trace.Time(float64(ticks)*d.scale.nsPerTick)
 }
 
 func (d *decoder) nextCode() (value uint64) {
@@ -184,6 +195,9 @@ func (d *decoder) fill(batch []trace.Event) []trace.Event {
 		case code == codeLongCall && d.at+1 < len(codes):
 			d.cell = int(codes[d.at])<<8 | int(codes[d.at+1])
 			d.at += 2
+		case code == codeOpen:
+			batch = d.openTimer(batch)
+			continue
 		default:
 			batch = d.other(d.leave(batch), code)
 			continue
@@ -215,6 +229,8 @@ func (d *decoder) other(batch []trace.Event, code byte) []trace.Event {
 		d.now += d.nextTime()
 		d.latest = d.time(d.now)
 		d.end = d.latest
+	case codeEnter, codeEnterAgain, codeLeave, codeLeaveForNow:
+		return d.timer(batch, code)
 	case codePolls, codeLastPolls:
 		return d.polls(batch, code == codeLastPolls)
 	default:

@@ -24,7 +24,8 @@ type survey struct {
 	lock      sync.Mutex
 	sizes     map[int]int     // how many files claim each number of ranks
 	functions map[string]bool // that have been called
-	callable  []string        // those that a running rank may yet call
+	timers    map[string]bool
+	callable  []string // those that a running rank may yet call
 	sites     map[string]rawSite
 	jobs      map[string]*jobSurvey
 	objects   map[trace.ObjectID]string
@@ -43,7 +44,7 @@ type jobSurvey struct {
 
 // surveyRanks reads every rank's file, and seals those that will change no more.
 func surveyRanks(dir string, ranks []trace.Rank) *survey {
-	s := &survey{sizes: map[int]int{}, functions: map[string]bool{}, sites: map[string]rawSite{},
+	s := &survey{sizes: map[int]int{}, functions: map[string]bool{}, timers: map[string]bool{}, sites: map[string]rawSite{},
 		jobs: map[string]*jobSurvey{}, objects: map[trace.ObjectID]string{}}
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
@@ -104,6 +105,9 @@ func (s *survey) add(f *rankFile, settled bool) {
 			s.functions[f.functions[function]] = true
 		}
 	}
+	for _, name := range f.timerNames() {
+		s.timers[name] = true
+	}
 	for _, site := range f.rawSites() {
 		s.sites[site.key()] = site
 	}
@@ -120,7 +124,7 @@ func finish(dir string, ranks []trace.Rank, known names) (names, []string, error
 		return cmp.Or(a.files-b.files, int(b.firstRank-a.firstRank))
 	})
 	current := names{Format: Version, Functions: slices.Sorted(maps.Keys(s.functions)), Sites: known.Sites,
-		callable: s.callable, Traced: s.traced, Job: job.id, Clocks: job.clocks.sorted(), Objects: s.objects}
+		Timers: slices.Sorted(maps.Keys(s.timers)), callable: s.callable, Traced: s.traced, Job: job.id, Clocks: job.clocks.sorted(), Objects: s.objects}
 	current.Ranks = slices.MaxFunc(slices.Sorted(maps.Keys(s.sizes)), func(a, b int) int { return s.sizes[a] - s.sizes[b] })
 	for _, site := range known.Sites {
 		delete(s.sites, site.key())

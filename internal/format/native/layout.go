@@ -33,6 +33,8 @@ const (
 	flagConcurrent
 	flagTraced
 	flagUnlisted
+	flagPathsFolded
+	flagTimersLost
 )
 
 const (
@@ -49,6 +51,8 @@ const (
 	kindContext
 	kindNeed
 	kindLock
+	kindPath
+	kindText
 )
 
 const (
@@ -109,7 +113,7 @@ type record struct {
 	Site   uint64
 	Tag    uint32
 	Thread uint16
-	// Detail holds flags. For a call it is the record's place in the region, by which the trace refers to it.
+	// Detail holds flags. For a call or a path it is the record's place in the region, by which the trace and paths refer to it.
 	Detail        uint16
 	Count, Amount int64
 }

@@ -19,6 +19,7 @@ type names struct {
 	Final     bool                      `json:"final"`
 	Ranks     int                       `json:"ranks"`
 	Functions []string                  `json:"functions"`
+	Timers    []string                  `json:"timers,omitempty"`
 	Sites     []namedSite               `json:"sites"`
 	Job       string                    `json:"job,omitempty"`
 	Traced    bool                      `json:"traced,omitempty"`

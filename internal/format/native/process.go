@@ -25,9 +25,7 @@ func (f *rankFile) time(tick uint64) trace.Time        { return f.scale.time(tic
 func (f *rankFile) lastTick() uint64 {
 	var last uint64
 	for _, r := range f.records {
-		if r.kind() == kindThread {
-			last = max(last, uint64(r.Count), uint64(r.Amount))
-		}
+		last = max(last, r.latestTick())
 	}
 	if f.Flags&flagFinished == 0 || last == 0 {
 		last = max(last, f.latest().Tick)
@@ -56,7 +54,8 @@ func (f *rankFile) toProcess(state trace.State, find locate) (*trace.Process, er
 		Concurrent: f.Flags&flagConcurrent != 0,
 		Usage:      f.usage(),
 		Gaps: trace.Gaps{
-			Lost:            f.Flags&flagLost != 0,
+			Lost:            f.Flags&(flagLost|flagTimersLost) != 0,
+			Pathless:        f.Flags&flagPathsFolded != 0,
 			Folded:          f.Flags&flagFolded != 0,
 			Stale:           f.Flags&flagUnmapped != 0 && f.Flags&(flagFinished|flagExited) == 0,
 			UnsizedReceives: f.UnsizedReceives,
@@ -98,7 +97,7 @@ func (f *rankFile) addLifeSigns(p *trace.Process) {
 func (f *rankFile) threadNumbers() []uint16 {
 	var numbers []uint16
 	for _, r := range f.records {
-		if _, has := r.function(); has && r.kind() <= kindCall {
+		if _, has := r.function(); has && r.kind() <= kindCall || r.isRoot() {
 			numbers = append(numbers, r.Thread)
 		}
 	}

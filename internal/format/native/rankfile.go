@@ -123,7 +123,7 @@ func (f *rankFile) addRecords(data []byte, live bool) {
 	for number := 0; len(data) >= recordSize; number, data = number+1, data[recordSize:] {
 		r := record{Site: order.Uint64(data), Tag: order.Uint32(data[8:]), Thread: order.Uint16(data[12:]), Detail: order.Uint16(data[14:]),
 			Count: int64(order.Uint64(data[16:])), Amount: int64(order.Uint64(data[24:]))}
-		if live && r.kind() == kindCall {
+		if live && (r.kind() == kindCall || r.kind() == kindPath) {
 			r.Detail = uint16(number)
 		}
 		if r.Tag != 0 && (r.Count != 0 || r.Amount != 0 || r.kind() >= kindContext) {

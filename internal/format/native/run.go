@@ -16,7 +16,8 @@ import (
 // run is an open recording.
 type run struct {
 	definitions trace.Definitions
-	regions     map[string]trace.RegionID
+	regions     map[string]trace.RegionID // of MPI functions
+	timers      map[string]trace.RegionID
 	sites       map[string]trace.SiteID // by rawSite.key
 	scales      map[string]scale        // by clock
 	job         string
@@ -138,6 +139,14 @@ func (r *run) define(n names) {
 			d.Regions = append(d.Regions, trace.Region{Name: name, Paradigm: trace.MPI})
 		}
 	}
+	r.timers = map[string]trace.RegionID{}
+	for _, name := range n.Timers {
+		_, isFunction := r.regions[name]
+		if _, known := r.timers[name]; !known && !isFunction {
+			r.timers[name] = trace.RegionID(len(d.Regions))
+			d.Regions = append(d.Regions, trace.Region{Name: name})
+		}
+	}
 	byFrames := map[string]trace.SiteID{}
 	for _, site := range n.Sites {
 		if len(site.Frames) == 0 {
@@ -206,8 +215,17 @@ func (r *run) open(rank trace.Rank, tails bool) (*streams, error) {
 		return has && !known
 	})
 
-	s := &streams{path: path, file: f, info: info, find: r.locator(f)}
-	if s.process, err = f.toProcess(f.state(r.definitions.Ending != nil), s.find); err != nil {
+	s := &streams{path: path, file: f, info: info, find: r.locator(f), timers: map[uint64]trace.RegionID{}}
+	timerNames := f.timerNames()
+	for number, name := range timerNames {
+		if region, known := r.timers[name]; known {
+			s.timers[uint64(number)] = region
+		}
+	}
+	if s.process, err = f.toProcess(f.state(r.definitions.Ending != nil), s.find); err == nil {
+		err = f.addTimers(s.process, timerNames, r.pathRegions(f, s.timers))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if p := s.process; p.State == trace.Running {
@@ -219,6 +237,17 @@ func (r *run) open(rank trace.Rank, tails bool) (*streams, error) {
 		s.process.Damage[i] = path + ": " + fault
 	}
 	return s, nil
+}
+
+func (r *run) pathRegions(f *rankFile, timers map[uint64]trace.RegionID) regionsOf {
+	return func(item uint32) (region trace.RegionID, known bool) {
+		if item >= firstTimer {
+			region, known = timers[uint64(item-firstTimer)]
+		} else if f.hasFunction(item) {
+			region, known = r.regions[f.functions[item]]
+		}
+		return region, known
+	}
 }
 
 func (r *run) locator(f *rankFile) locate {

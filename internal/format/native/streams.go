@@ -22,6 +22,7 @@ type streams struct {
 	file    *rankFile
 	info    os.FileInfo
 	find    locate
+	timers  map[uint64]trace.RegionID // by number
 	process *trace.Process
 
 	callees   []callee
@@ -130,7 +131,8 @@ func (s *streams) Events(thread int, from trace.Time) iter.Seq[[]trace.Event] {
 		if s.process.Trace == nil {
 			return
 		}
-		d := &decoder{scale: s.file.scale, shift: s.file.TimeShift, ranks: s.file.Ranks, callees: s.callees, open: noCallee, latest: s.process.Begin}
+		d := &decoder{scale: s.file.scale, shift: s.file.TimeShift, ranks: s.file.Ranks, callees: s.callees, timers: s.timers,
+			open: noCallee, latest: s.process.Begin, earliest: s.process.Begin}
 		batch := make([]trace.Event, 0, batchLength)
 		flush := func() bool {
 			full := batch
@@ -151,6 +153,7 @@ func (s *streams) Events(thread int, from trace.Time) iter.Seq[[]trace.Event] {
 					return false, nil
 				}
 			}
+			d.openTimers = entered
 			if err == nil && (d.malformed || len(d.times) > 0) {
 				err = errMalformed
 			}
@@ -160,7 +163,7 @@ func (s *streams) Events(thread int, from trace.Time) iter.Seq[[]trace.Event] {
 			var e *trace.Event
 			batch = d.leave(batch)
 			batch, e = push(batch, trace.Lost, max(d.latest, l.from), noCallee)
-			d.latest, e.Received = e.Time, int64(max(e.Time, l.until))
+			d.latest, e.Received, d.openTimers = e.Time, int64(max(e.Time, l.until)), interrupted
 			return flush()
 		}
 		if s.walk(thread, from, take, lost) {

@@ -55,7 +55,9 @@ func (f *rankFile) addTails(tails []tail) {
 		latest[s.Thread] = s.indexEntry
 	}
 	positions, counters := map[uint32]record{}, map[uint64]record{}
+	latestTicks := map[uint32]uint64{}
 	for _, r := range f.records {
+		latestTicks[uint32(r.Thread)] = max(latestTicks[uint32(r.Thread)], r.latestTick())
 		if r.kind() == kindThread {
 			positions[uint32(r.Thread)] = r
 		} else if r.kind() == kindCall {
@@ -69,7 +71,7 @@ func (f *rankFile) addTails(tails []tail) {
 			t.stretch = stretch{stretchHead: stretchHead{Thread: t.Thread, Sequence: t.Sequence + 1, First: written.Last}}
 		}
 		position := positions[t.Thread]
-		t.Last = max(t.First, uint64(max(position.Count, position.Amount))>>min(f.TimeShift, 63))
+		t.Last = max(t.First, latestTicks[t.Thread]>>min(f.TimeShift, 63))
 		t.closeFolds(position, counters, uint64(position.Amount)>>min(f.TimeShift, 63))
 		if len(t.codes) > 0 || t.Sequence > 0 {
 			placed := place(t.stretchHead, 0, 0)

@@ -153,6 +153,12 @@ func (x *extras) processFits(p *trace.Process) bool {
 }
 
 func (x *extras) threadFits(t trace.Thread) bool {
+	for i, path := range t.Paths {
+		if path.Parent < trace.NoPath || int(path.Parent) >= i || path.Region < 0 || !x.isCall(path.Region, trace.NoSite) ||
+			path.Count < 0 || !plausible(path.Time, path.Self) {
+			return false
+		}
+	}
 	return t.Kind <= trace.MetricSource &&
 		(t.Last == nil || t.Last.Region >= 0 && x.isCall(t.Last.Region, t.Last.Site) && every(t.Last.Awaits, x.operationFits)) &&
 		every(t.Calls, func(c trace.Calls) bool {

@@ -16,10 +16,11 @@ enum comm_language { COMM_OF_C, COMM_OF_FORTRAN };
 
 #pragma GCC visibility push(default)
 
-// Says that the program has timers. `quit` serves GPTLabort_on_error.
+// Says that the program has timers. `quit` serves GPTLabort_on_error, and is null for other interfaces.
 void rankscope_probe_link(void (*quit)(int));
 
-int rankscope_probe_begin(const char *name, int length);
+// Returns the probe's copy of the name, or null.
+const char *rankscope_probe_begin(const char *name, int length);
 int rankscope_probe_end(const char *name, int length);
 void rankscope_probe_enter_function(void *address);
 void rankscope_probe_leave_function(void *address);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <stdlib.h>
 
 #include "lifecycle.h"
 
@@ -40,7 +41,7 @@ static void (*quit_program)(int);
 
 void rankscope_probe_link(void (*quit)(int)) {
   if (quit) quit_program = quit;
-  probe_expect_timers();
+  if (quit || getenv("RANKSCOPE_FOLDER")) probe_expect_timers();  // only GPTL has a use for MPI calls without a run
 }
 
 static void say(const char *kind, int *count, const char *pattern, va_list values) {

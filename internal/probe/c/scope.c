@@ -23,15 +23,19 @@ static size_t length_of(const char *name, int length) {
   return !name ? 0 : length == TERMINATED ? strlen(name) : (size_t)length;
 }
 
-static int begin(const char *name, size_t length) {
-  static const char function[] = "rankscope_begin";
-  if (UNLIKELY(!length)) return complain(function, "", 0, "a region needs a name");
-  if (UNLIKELY(length > REGION_NAME_LIMIT)) return complain(function, name, length, "a name may have 255 bytes");
+static COLD const char *refuse(const char *name, size_t length, const char *problem) {
+  complain("rankscope_begin", name, length, problem);
+  return NULL;
+}
+
+static const char *begin(const char *name, size_t length) {
+  if (UNLIKELY(!length)) return refuse("", 0, "a region needs a name");
+  if (UNLIKELY(length > REGION_NAME_LIMIT)) return refuse(name, length, "a name may have at most 255 bytes");
   struct timing *timing = timing_ready();
   struct timer *timer = timing ? timer_find(timing, name, length) : NULL;
   if (UNLIKELY(!timer) && timing) timer = timer_named(timing, name, strnlen(name, length), false);
-  if (LIKELY(timer && timer_start(timing, timer, scoped_flags()))) return 0;
-  return complain(function, name, length, "there is no room for another region");
+  if (LIKELY(timer && timer_start(timing, timer, scoped_flags()))) return timer->text;
+  return refuse(name, length, "there is no room for another region");
 }
 
 static COLD int end_anywhere(struct timing *timing, const char *name, size_t length) {
@@ -43,9 +47,9 @@ static COLD int end_anywhere(struct timing *timing, const char *name, size_t len
   return 0;
 }
 
-int rankscope_probe_begin(const char *name, int length) {
+const char *rankscope_probe_begin(const char *name, int length) {
   set_busy(true);
-  int result = begin(name, length_of(name, length));
+  const char *result = begin(name, length_of(name, length));
   set_busy(false);
   return result;
 }
