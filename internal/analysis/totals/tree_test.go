@@ -23,9 +23,12 @@ func TestTreeAndSelfTime(t *testing.T) {
 		leave(100, solve),
 	})
 	r, err := Run{Run: run.Open(), Range: trace.Whole, Tree: true}.Read(0)
+	path := func(parent int32, region trace.RegionID, count int64, whole, self time.Duration) trace.Path {
+		return trace.Path{Parent: parent, Region: region, Count: count, Time: whole, Self: self}
+	}
 	want := []trace.Path{
-		{trace.NoPath, solve, 1, 100, 60}, {0, step, 2, 20, 12}, {1, tt.Send, 1, 5, 5},
-		{0, solve, 1, 20, 10}, {3, step, 1, 10, 10}, {1, tt.Test, 40, 3, 3},
+		path(trace.NoPath, solve, 1, 100, 60), path(0, step, 2, 20, 12), path(1, tt.Send, 1, 5, 5),
+		path(0, solve, 1, 20, 10), path(3, step, 1, 10, 10), path(1, tt.Test, 40, 3, 3),
 	}
 	if err != nil || !slices.Equal(r.Paths, want) {
 		t.Fatalf("%v\nhave %v\nwant %v", err, r.Paths, want)

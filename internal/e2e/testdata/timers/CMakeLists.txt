@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.16)
+project(timers C Fortran)
+find_package(rankscope REQUIRED)
+find_package(GPTL REQUIRED)
+add_executable(module module.F90 legacy.f)
+target_link_libraries(module GPTL::GPTL rankscope::rankscope)
