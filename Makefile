@@ -5,7 +5,7 @@ export CGO_ENABLED = 0
 DEMO_PACKAGES = gcc libc6-dev openmpi-bin libopenmpi-dev
 MPI_PACKAGES = $(DEMO_PACKAGES) g++ gfortran mpich libmpich-dev
 TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz \
-	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox linux-perf
+	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox linux-perf cmake pkg-config
 DUCKDB ?= $(HOME)/.cache/rankscope-test-duckdb
 CONDA ?= $(HOME)/.cache/rankscope-test-mpis
 
@@ -55,6 +55,7 @@ bench: build
 FORMATTED_C = $(filter-out bench/baseline.c bench/callcost.c bench/otf2_%.c internal/symbol/testdata/%, \
 	$(shell find bench internal -name '*.c' -o -name '*.h' -o -name '*.cc'))
 PROBE_FLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror
+SDK_INCLUDES = -I internal/sdk/files/include -idirafter internal/probe/c
 
 lint-web: web-tools
 	cd $(WEB) && npm run --silent lint && node build.js "$(CURDIR)/build/web"
@@ -74,5 +75,8 @@ lint: lint-web
 	@# The analyser would spend many minutes on the generated wrappers, so it gets their handlers instead.
 	ls build/probe/*.c build/probe/complete.h build/probe/transfer.h | grep -v gen.c | xargs -P 2 -I {} \
 		clang-tidy --quiet {} -- -x c $(PROBE_FLAGS) -Wno-unused-function -Wno-pragma-once-outside-header -fno-caret-diagnostics
+	gcc $(PROBE_FLAGS) -fsyntax-only $(SDK_INCLUDES) internal/sdk/c/*.c
+	clang-tidy --quiet internal/sdk/c/*.c -- $(PROBE_FLAGS) $(SDK_INCLUDES) -fno-caret-diagnostics
+	gfortran -std=f2008 -Wall -Wextra -Werror -fsyntax-only -J build/probe -I internal/sdk/files/include internal/sdk/fortran/*.f90
 	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 $(filter-out bench/otf2_%,$(wildcard bench/*.c)) \
 		internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c

@@ -24,7 +24,7 @@
   X(Comm_test_inter, word, int *)                               \
   X(Dist_graph_neighbors_count, word, int *, int *, int *)      \
   X(Error_class, int, int *)                                    \
-  X(Finalized, int *) \
+  X(Finalized, int *)                                           \
   X(Get_count, const void *, word, int *)                       \
   X(Get_elements_x, const void *, word, int64_t *)              \
   X(Get_library_version, char *, int *)                         \
@@ -35,8 +35,8 @@
   X(Group_translate_ranks, word, int, const int *, word, int *) \
   X(Ibarrier, word, word *)                                     \
   X(Ibcast, void *, int, word, int, word, word *)               \
-  X(Initialized, int *) \
-  X(Probe, int, int, word, word) \
+  X(Initialized, int *)                                         \
+  X(Probe, int, int, word, word)                                \
   X(Query_thread, int *)                                        \
   X(Iprobe, int, int, word, int *, word)                        \
   X(Recv, void *, int, word, int, int, word, word)              \

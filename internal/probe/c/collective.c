@@ -148,8 +148,8 @@ static struct volume measure(struct thread *thread, const struct function *funct
 }
 
 // GPTL has its own rules, in docs/timers.md, which turn on the block that a rank passes to itself.
-static COLD int64_t bytes_for_gptl(struct thread *thread, const struct context *context, const struct function *function,
-                                   const word *args, struct volume volume) {
+static COLD int64_t bytes_for_gptl(struct thread *thread, const struct context *context,
+                                   const struct function *function, const word *args, struct volume volume) {
   int64_t all = volume.sent + volume.received;
   if (!context || (context->marks & MARK_INTER)) return all;
   bool is_root = INT_ARG(ROOT) == context->member;

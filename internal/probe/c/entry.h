@@ -1,8 +1,8 @@
 // What the libraries of `rankscope sdk` call in the probe.
 //
-// The public names, such as GPTLstart, are linked into the program and lead here. The probe does not export those, since
-// it would displace a real GPTL in any job that it is preloaded into. A program may meet a newer probe than the one that
-// it was linked with, so none of these may ever change or go.
+// The public names, such as GPTLstart, are linked into the program and lead here. The probe does not export those,
+// since it would displace a real GPTL in any job that it is preloaded into. A program may meet a newer probe than the
+// one that it was linked with, so none of these may ever change or go.
 #pragma once
 
 #include <stddef.h>

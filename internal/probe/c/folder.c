@@ -195,7 +195,9 @@ bool folder_all_balance(const char *purpose, int rank, int ranks, uint64_t balan
   return launch && work_path(meeting.place, "") && meet(&meeting, purpose, rank, ranks, balance);
 }
 
-bool folder_all_present(const char *purpose, int rank, int ranks) { return folder_all_balance(purpose, rank, ranks, 0); }
+bool folder_all_present(const char *purpose, int rank, int ranks) {
+  return folder_all_balance(purpose, rank, ranks, 0);
+}
 
 void warn_once_of(const char *topic, const char *pattern, ...) {
   static const char *latest_topic;  // for when the folder cannot be written

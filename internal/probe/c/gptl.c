@@ -31,9 +31,11 @@ enum option {
   OPTION_GROWTH_PERCENT,
 };
 
-#define DEFAULTS \
-  {.wall = true, .overhead = true, .method = METHOD_MOST_FREQUENT, .preamble = true, .by_timer = true, .parents = true, \
-   .depth_limit = 99999, .table_size = 1023, .thread_limit = INT_MAX, .clock = UTR_TIME_OF_DAY}
+#define DEFAULTS                                                                                                 \
+  {                                                                                                              \
+    .wall = true, .overhead = true, .method = METHOD_MOST_FREQUENT, .preamble = true, .by_timer = true,          \
+    .parents = true, .depth_limit = 99999, .table_size = 1023, .thread_limit = INT_MAX, .clock = UTR_TIME_OF_DAY \
+  }
 
 struct gptl gptl = DEFAULTS;
 
@@ -204,4 +206,3 @@ int rankscope_probe_gptl_reset_timer(const char *name, int length) {
   timing_ready();
   return 0;
 }
-

@@ -13,7 +13,7 @@ enum { REPEATED_ROW_LIMIT = 100000 };
 // Node 0 is the thread, and node i its timer i - 1.
 struct node {
   uint32_t parent;
-  uint32_t walk;                     // the one that first came here in search of loops
+  uint32_t walk;                   // the one that first came here in search of loops
   uint32_t first_link, next_link;  // to its children, while they are being listed
   uint32_t caller;
   bool is_open, was_shown;
@@ -131,7 +131,8 @@ bool gptl_outline(struct outline *outline, const struct timing *timing, bool fla
   struct graph graph = {.timing = timing, .timers = timing_listed(timing)};
   graph.link_limit = graph.timers;
   for (uint32_t node = 1; node <= graph.timers; node++) {
-    for (const struct edge *edge = LOAD(timer_at(&graph, node)->edges); edge; edge = LOAD(edge->next)) graph.link_limit++;
+    for (const struct edge *edge = LOAD(timer_at(&graph, node)->edges); edge; edge = LOAD(edge->next))
+      graph.link_limit++;
   }
   graph.nodes = calloc((size_t)graph.timers + 1, sizeof *graph.nodes);
   graph.links = calloc((size_t)graph.link_limit + 1, sizeof *graph.links);

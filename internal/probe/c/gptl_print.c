@@ -6,7 +6,7 @@
 #include "gptl.h"
 #include "text.h"
 
-enum { INDENT = 2, INDENT_LIMIT = 127, EXACT_COUNT_LIMIT = 1000000 };
+enum { INDENT = 2, INDENT_LIMIT = 127, LEAST_NAME_WIDTH = 9, EXACT_COUNT_LIMIT = 1000000 };
 
 struct page {
   FILE *file;
@@ -34,7 +34,8 @@ FILE *gptl_open(const char *function, const char *path, int length) {
   bool wants_file = !name || strcmp(name, "stderr") != 0;
   FILE *file = name && wants_file ? fopen(name, "we") : NULL;
   if (!file && wants_file) {
-    gptl_warn("%s: cannot write \"%s\" (%s), so it goes to stderr", function, printable(path, length).text, strerror(errno));
+    gptl_warn("%s: cannot write \"%s\" (%s), so it goes to stderr", function, printable(path, length).text,
+              strerror(errno));
   }
   free(name);
   return file ? file : stderr;
@@ -48,18 +49,21 @@ int gptl_close(const char *function, FILE *file) {
 
 void gptl_print_version(FILE *file) {
   fputs("GPTL version info: 8.1.1 (rankscope)\n", file);
-  if (LOAD(gptl.errors)) fputs("WARNING: GPTLerror: some calls failed. See the lines with \"GPTL error\" on stderr.\n", file);
+  if (LOAD(gptl.errors))
+    fputs("WARNING: GPTLerror: some calls failed. See the lines with \"GPTL error\" on stderr.\n", file);
 }
 
 static void print_introduction(const struct page *page) {
   static const char *const methods[] = {"", "first_parent", "last_parent", "most_frequent", "full_tree"};
   FILE *file = page->file;
   gptl_print_version(file);
-  if (page->flat) fputs("WARNING: IMPERFECT NESTING: timers were stopped out of order, so the tables are flat.\n", file);
+  if (page->flat)
+    fputs("WARNING: IMPERFECT NESTING: timers were stopped out of order, so the tables are flat.\n", file);
   fputs("HAVE_LIBMPI was true\n  ENABLE_PMPI was true\nHAVE_PAPI was false\n", file);
   const char *clock = gptl.clock == UTR_PLACEBO ? "placebo" : clock_is_tsc ? "nanotime" : "clock_gettime";
   fprintf(file, "Underlying timing routine was %s.\n", clock);
-  fprintf(file, "Total overhead of 1 GPTL start or GPTLstop call=%g seconds\n", (page->own_cost + page->parent_cost) / 2);
+  fprintf(file, "Total overhead of 1 GPTL start or GPTLstop call=%g seconds\n",
+          (page->own_cost + page->parent_cost) / 2);
   if (gptl.preamble) {
     fprintf(file, "\nPrint method was %s.\n", methods[gptl.method]);
     fputs(
@@ -148,7 +152,7 @@ static bool print_thread(const struct page *page, int thread) {
   FILE *file = page->file;
   struct outline outline = {0};
   bool whole = gptl_outline(&outline, timing_numbered(thread), page->flat);
-  int width = 0;
+  int width = page->flat ? LEAST_NAME_WIDTH : LEAST_NAME_WIDTH - INDENT;
   for (size_t i = 0; i < outline.count; i++) {
     int used = indent_of(&outline.rows[i]) + label_width(outline.rows[i].timer);
     if (used > width) width = used;
@@ -163,9 +167,11 @@ static bool print_thread(const struct page *page, int thread) {
     print_figures(page, &timer->figures);
   }
   free(outline.rows);
-  fprintf(file, "%sOverhead sum = %9.3g wallclock seconds\n", gptl.wall && gptl.overhead ? "\n" : "", overhead_of(page, thread));
+  fprintf(file, "%sOverhead sum = %9.3g wallclock seconds\n", gptl.wall && gptl.overhead ? "\n" : "",
+          overhead_of(page, thread));
   uint64_t calls = calls_of(timing_numbered(thread));
-  calls < EXACT_COUNT_LIMIT ? fprintf(file, "Total calls  = %lu\n", calls) : fprintf(file, "Total calls  = %9.3e\n", (double)calls);
+  calls < EXACT_COUNT_LIMIT ? fprintf(file, "Total calls  = %lu\n", calls)
+                            : fprintf(file, "Total calls  = %9.3e\n", (double)calls);
   return whole;
 }
 
@@ -252,7 +258,8 @@ static void print_parents(FILE *file, int thread) {
     if (!has_several_parents(timer)) continue;
     if (!begun) fprintf(file, "\nMultiple parent info for thread %d:\n", thread);
     if (!begun && gptl.preamble && thread == 0) {
-      fputs("Each group says how often a timer was started inside each parent, and ends with that timer's calls.\n\n", file);
+      fputs("Each group says how often a timer was started inside each parent, and ends with that timer's calls.\n\n",
+            file);
     }
     begun = true;
     for (const struct edge *edge = LOAD(timer->edges); edge; edge = LOAD(edge->next)) {
@@ -274,7 +281,8 @@ static void print_internals(const struct page *page) {
     const struct map *map = timing ? LOAD(timing->by_text) : NULL;
     if (!map) continue;
     uint32_t displaced = 0;
-    for (uint32_t i = 0; i <= map->mask; i++) displaced += map->slots[i].value && (hash(map->slots[i].key) & map->mask) != i;
+    for (uint32_t i = 0; i <= map->mask; i++)
+      displaced += map->slots[i].value && (hash(map->slots[i].key) & map->mask) != i;
     if (gptl.collisions) fprintf(page->file, "Total collisions thread %d = %u\n", thread, displaced);
     if (gptl.collisions && thread == 0) fprintf(page->file, "Size of hash table was %u\n", map->mask + 1);
     bytes += (map->mask + 1) * sizeof *map->slots + map->used * (sizeof(struct timer) + GPTL_NAME_LIMIT);

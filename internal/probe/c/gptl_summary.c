@@ -72,8 +72,15 @@ static void add_own_timers(struct summary *summary, int rank) {
     for (uint32_t i = 0; i < timing_listed(timing); i++) {
       const struct timer *timer = timing_timer(timing, i);
       struct extreme total = {gptl_total(&timer->figures), rank, thread};
-      struct row row = {gptl_label(timer), mix_text(0, timer->text), timer->figures.count, 1, timer->running > 0,
-                        total.seconds, 0, total, total};
+      struct row row = {gptl_label(timer),
+                        mix_text(0, timer->text),
+                        timer->figures.count,
+                        1,
+                        timer->running > 0,
+                        total.seconds,
+                        0,
+                        total,
+                        total};
       struct row *sum = find_or_add(summary, &row);
       if (sum) join(sum, &row);
       if (sum) sum->mean = sum->most.seconds;
@@ -151,7 +158,8 @@ static void print(FILE *file, const struct summary *summary, int ranks) {
       continue;
     }
     gptl_print_count(file, row->calls);
-    fprintf(file, " %6d %9.3f %9.3f", row->ranks, row->mean, row->ranks > 1 ? square_root(row->squares / (row->ranks - 1)) : 0);
+    fprintf(file, " %6d %9.3f %9.3f", row->ranks, row->mean,
+            row->ranks > 1 ? square_root(row->squares / (row->ranks - 1)) : 0);
     print_extreme(file, row->most, summary->threaded);
     print_extreme(file, row->least, summary->threaded);
     fputc('\n', file);
@@ -181,7 +189,8 @@ static word c_handle(intptr_t comm, enum comm_language language) {
 static int summarise(const char *function, word comm, const char *path, int length) {
   int rank = 0;
   int ranks = 0;
-  if (is_null_comm(comm) || mpi.Comm_rank(comm, &rank) != 0 || mpi.Comm_size(comm, &ranks) != 0 || comm_is_inter(comm)) {
+  if (is_null_comm(comm) || mpi.Comm_rank(comm, &rank) != 0 || mpi.Comm_size(comm, &ranks) != 0 ||
+      comm_is_inter(comm)) {
     return gptl_error("%s: it needs an intracommunicator", function);
   }
   struct summary summary = {0};

@@ -26,27 +26,26 @@ INLINE int start(struct timing *timing, struct timer *timer) {
   return LIKELY(timer_start(timing, timer, FRAME_COUNTED | FRAME_RECORDED)) ? 0 : refuse_depth(timer);
 }
 
-// GPTL takes any number within its table for a handle, since it goes by the name in the end.
-static bool is_good_handle(const char *function, const int *handle, int least) {
-  bool good = handle && *handle >= least && (*handle < gptl.table_size || (uint32_t)*handle <= name_count());
-  if (!good) gptl_error("%s: the handle is not one that GPTL has filled in", function);
-  return good;
+static bool is_handle_of(const struct timer *timer, const char *function, const int *handle) {
+  if (handle && *handle == (int)timer->number) return true;
+  gptl_error("%s: the handle is not that of \"%s\"", function, printable(timer->text, timer->length).text);
+  return false;
 }
 
 static COLD int start_slowly(const char *function, const char *name, int length, bool has_handle, int *handle) {
   if (timers.disabled) return 0;
   struct timer *timer = checked_timer(function, name, length);
-  if (!timer || (has_handle && !is_good_handle(function, handle, 0))) return -1;
-  if (has_handle && *handle == 0) *handle = (int)timer->number;
+  if (timer && handle && *handle == 0) *handle = (int)timer->number;
+  if (!timer || (has_handle && !is_handle_of(timer, function, handle))) return -1;
   return start(self.timing, timer);
 }
 
 static COLD int stop_slowly(const char *function, const char *name, int length, bool has_handle, const int *handle) {
   if (timers.disabled) return 0;
   if (!gptl_is_initialised(function) || (length = gptl_name_length(function, name, length)) < 0) return -1;
-  if (has_handle && !is_good_handle(function, handle, 1)) return -1;
   struct timing *timing = timing_ready();
   struct timer *timer = timing ? timer_find(timing, name, length) : NULL;
+  if (timer && has_handle && !is_handle_of(timer, function, handle)) return -1;
   enum stopping outcome = timer ? timer_stop_anywhere(timing, timer) : NOT_RUNNING;
   if (outcome == NOT_RUNNING) return gptl_error("%s: \"%s\" is not running", function, printable(name, length).text);
   if (outcome == STOPPED_OUT_OF_ORDER) {
@@ -85,7 +84,8 @@ INLINE int stop(const char *function, const char *name, int length, bool has_han
   set_busy(true);
   int result = 0;
   struct timing *timing = timing_if_usual(name);
-  if (LIKELY(timing && may_stop_top(timing) && (!has_handle || (handle && *handle == (int)timing->top->timer->number)) &&
+  if (LIKELY(timing && may_stop_top(timing) &&
+             (!has_handle || (handle && *handle == (int)timing->top->timer->number)) &&
              has_name(timing->top->timer, name, length))) {
     timer_stop_top(timing);
   } else {

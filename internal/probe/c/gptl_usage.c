@@ -78,4 +78,3 @@ void gptl_measure_more(struct timer *timer, bool starting) {
   }
   errno = saved_errno;
 }
-

@@ -20,7 +20,7 @@ enum flag {
   FLAG_SYNC = 1 << 6,
   FLAG_CONCURRENT = 1 << 7,  // several threads may be in MPI at once
   FLAG_TRACED = 1 << 8,
-  FLAG_UNLISTED = 1 << 9,  // some needs, contexts or locks got no record
+  FLAG_UNLISTED = 1 << 9,       // some needs, contexts or locks got no record
   FLAG_PATHS_FOLDED = 1 << 10,  // some timers or calls were counted without their path
   FLAG_TIMERS_LOST = 1 << 11,
 };
@@ -81,8 +81,8 @@ enum kind {
   KIND_CONTEXT,  // rank in it                    collective calls  size
   KIND_NEED,     // peer                          tag, or instance  stamp: see need.h
   KIND_LOCK,     // target                        whether exclusive
-  KIND_PATH,  // function, or FIRST_TIMER + name  entries      ticks: see path.c
-  KIND_TEXT,  // name                      with the site, TEXT_PIECE bytes of it; `step` says which
+  KIND_PATH,     // function, or FIRST_TIMER + name  entries      ticks: see path.c
+  KIND_TEXT,     // name                      with the site, TEXT_PIECE bytes of it; `step` says which
 };
 
 // The site of a path is its parent's record number, shifted, or one of these. A thread's root has site 0, the item

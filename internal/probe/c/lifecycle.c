@@ -28,7 +28,7 @@ static void set_state(enum state state) {
 }
 
 void probe_expect_timers(void) {
-  link_library("PMPI_Init");
+  link_leading_library();
   STORE(timers.linked, true);
   STORE(probe_is_simple, false);
 }

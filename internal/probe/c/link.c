@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "lock.h"
 #include "object.h"
 
 static void *library = RTLD_NEXT;
@@ -50,8 +50,8 @@ static bool is_foreign(void *address) {
   return address && object_find((word)address, &object) && !object_contains(&object, (word)&linked);
 }
 
-// RTLD_NEXT does not look where Python and other hosts of plugins load MPI, nor before a probe that timers have brought
-// in. The objects are visited one by one because dlopen must not be called from inside dl_iterate_phdr.
+// Python and other hosts of plugins load MPI privately, where RTLD_NEXT does not look. The objects are
+// visited one by one because dlopen must not be called from inside dl_iterate_phdr.
 static void *find_private_library(const char *name) {
   for (int n = 0;; n++) {
     struct nth_object nth = {.skip = n};
@@ -74,22 +74,34 @@ static void link_functions(void) {
   STORE(linked, true);
 }
 
-bool link_library(const char *name) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *find_library(const char *name) { return link_symbol(name) ? RTLD_NEXT : find_private_library(name); }
+
+// Opening an object runs its constructors if they are still due, so this opens none but the library.
+static void *find_leading_library(const char *name) {
+  void *first = dlsym(RTLD_DEFAULT, name);
+  Dl_info info;
+  void *handle = is_foreign(first) && dladdr(first, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (!handle) dlerror();
+  return handle;
+}
+
+static bool link_by(void *(*find)(const char *name), const char *name) {
+  static struct lock lock = LOCK_INITIALIZER;
   if (LOAD(linked)) return true;
+  if (!lock_take(&lock)) return false;  // a constructor that the search has run leads here again
   int saved_errno = errno;
-  pthread_mutex_lock(&lock);
-  if (!linked) {
-    void *found = link_symbol(name) ? RTLD_NEXT : find_private_library(name);
-    if (found) {
-      library = found;
-      link_functions();
-    }
+  void *found = linked ? NULL : find(name);
+  if (found) {
+    library = found;
+    link_functions();
   }
-  pthread_mutex_unlock(&lock);
+  lock_give_up(&lock);
   errno = saved_errno;
   return linked;
 }
+
+bool link_library(const char *name) { return link_by(find_library, name); }
+void link_leading_library(void) { link_by(find_leading_library, "PMPI_Init"); }
 
 // A program may begin with MPI_Session_init, which reaches us only if we are attached by then. Shells and
 // launchers inherit the probe too, and pay this one lookup.

@@ -11,6 +11,9 @@ bool link_library(const char *name);
 // The library's definition of a symbol, or null.
 void *link_symbol(const char *name);
 
+// Links a library that the loader finds before us, as it may if timers have brought us in. Its calls would pass us by.
+void link_leading_library(void);
+
 // The row of the table that has this name, or null.
 const struct function *function_named(const char *name);
 

@@ -3,8 +3,8 @@
 // Entering a path takes the time away from its counter, and leaving it adds the time. So a negative counter is a path
 // that was open when the process died, and no moment leaves one half updated.
 //
-// Paths may take half of the file's records. An entry that gets none, for lack of room or for its depth, is *folded*: it
-// counts under its name alone, is not traced, and leaves its time in the self time of the innermost path.
+// Paths may take half of the file's records. An entry that gets none, for lack of room or for its depth, is *folded*:
+// it counts under its name alone, is not traced, and leaves its time in the self time of the innermost path.
 #include "call.h"
 #include "recording.h"
 #include "timer.h"
@@ -26,7 +26,8 @@ static struct record *find_or_add(struct thread *thread, uint64_t site, uint32_t
 
 static uint64_t under(const struct record *parent) { return (uint64_t)record_number(parent) << PATH_PARENT_SHIFT; }
 
-// Names go into records, since a write for each would be slow on a parallel file system. Two threads may both store one.
+// Names go into records, since a write for each would be slow on a parallel file system. Two threads may both store
+// one.
 static COLD bool store_name(struct thread *thread, const struct timer *timer) {
   struct name *name = timer->name;
   if (LOAD(name->is_stored)) return true;

@@ -1,5 +1,6 @@
 // A timer that starts before MPI opens the file under the rank that the launcher's variables suggest. If no MPI library
-// is loaded, that is taken as final. Otherwise the file stays out of sight until MPI_Init, or the exit, gives it a place.
+// is loaded, that is taken as final. Otherwise the file stays out of sight until MPI_Init, or the exit, gives it a
+// place.
 #include "recording.h"
 
 #include <unistd.h>

@@ -22,7 +22,9 @@ static uint32_t names_used;
 static struct checkpoint first_reading;
 
 int timing_count(void) { return LOAD(timing_end); }
-struct timing *timing_numbered(int number) { return list_get(LOAD(timings), number); }
+struct timing *timing_numbered(int number) {
+  return list_get(LOAD(timings), number);
+}
 
 uint32_t timing_listed(const struct timing *timing) {
   return timing && LOAD(timing->generation) == LOAD(timers.generation) ? LOAD(timing->listed_count) : 0;
@@ -318,7 +320,7 @@ static struct name *intern(const char *text, size_t length, bool is_symbol) {
     name->is_symbol = is_symbol;
     memcpy(name->text, text, length);
     if (map_add(&names, key, name)) {
-      STORE(names_used, name->number);
+      names_used++;
     } else {
       free(name);
       name = NULL;
@@ -334,8 +336,6 @@ uint32_t name_number(const char *text, size_t length) {
   errno = saved_errno;
   return name ? name->number : 0;
 }
-
-uint32_t name_count(void) { return LOAD(names_used); }
 
 struct timer *timer_named(struct timing *timing, const char *text, size_t length, bool is_symbol) {
   struct timer *timer = timer_find(timing, text, length);

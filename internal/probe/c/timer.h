@@ -1,8 +1,8 @@
 // Nested timers: the one mechanism under GPTL's interface, rankscope.h and -finstrument-functions.
 //
 // Each thread has its own timers and a stack of those that are open, so starting and stopping take no lock. An entry
-// on the stack has up to two uses. It is *counted* in its timer, by name, while GPTL is initialised: that is what GPTL's
-// queries and files show. And under `rankscope run` it is *recorded*, by call path, in the rank's file (path.c).
+// on the stack has up to two uses. It is *counted* in its timer, by name, while GPTL is initialised: that is what
+// GPTL's queries and files show. And under `rankscope run` it is *recorded*, by call path, in the rank's file (path.c).
 //
 // Nothing here is ever freed, so a thread may read another's timers at any time.
 #pragma once
@@ -51,9 +51,9 @@ struct figures {
 // What a start or stop needs comes last, in two cache lines.
 struct timer {
   struct name *name;
-  struct edge *edge, *edges;  // to the latest parent, and to the first
+  struct edge *edge, *edges;          // to the latest parent, and to the first
   uint32_t began_user, began_system;  // in the unit of times()
-  double given;  // the latest seconds that the program has added
+  double given;                       // the latest seconds that the program has added
   struct {
     const struct record *parent;
     struct record *record;    // under that parent
@@ -138,7 +138,6 @@ int openmp_answer(const char *function);
 
 // The number of a name, or 0 if there is no room for it.
 uint32_t name_number(const char *text, size_t length);
-uint32_t name_count(void);
 
 // Finds or makes a timer; null if there is no room.
 COLD struct timer *timer_named(struct timing *timing, const char *text, size_t length, bool is_symbol);
@@ -182,7 +181,8 @@ INLINE uint64_t eight_bytes(const char *at) {
 
 // All of a text that is shorter than eight bytes.
 INLINE uint64_t few_bytes(const char *text, size_t length) {
-  if (length < 4) return length ? (uint8_t)text[0] | (uint8_t)text[length / 2] << 8 | (uint8_t)text[length - 1] << 16 : 0;
+  if (length < 4)
+    return length ? (uint8_t)text[0] | (uint8_t)text[length / 2] << 8 | (uint8_t)text[length - 1] << 16 : 0;
   uint32_t first;
   uint32_t last;
   memcpy(&first, text, sizeof first);

@@ -1,5 +1,5 @@
-// What the rest of the probe sees of timers. In a program that has them no MPI call is "usual" (call.h), so the frequent
-// wrappers of other programs pay nothing for these hooks.
+// What the rest of the probe sees of timers. In a program that has them no MPI call is "usual" (call.h), so the
+// frequent wrappers of other programs pay nothing for these hooks.
 #pragma once
 
 #include "function.h"
@@ -12,7 +12,7 @@ struct timers {
   bool disabled;
   bool measures_more;
   bool syncs;       // GPTLsync_mpi
-  bool agreeing;  // on barriers, which no collective call may pass
+  bool agreeing;    // on barriers, which no collective call may pass
   bool disordered;  // a counted timer was stopped out of order
   uint32_t depth_limit;
   uint32_t generation;  // how often GPTL has been finalised

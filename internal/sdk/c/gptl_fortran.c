@@ -30,7 +30,9 @@ int gptlstop_handle_(const char *name, const int *handle, int length) {
   return PROBE(stop_handle)(name, handle, bare(name, length));
 }
 
-int gptlstartstop_val_(const char *name, const double *seconds, int length) { return PROBE(add)(name, length, *seconds); }
+int gptlstartstop_val_(const char *name, const double *seconds, int length) {
+  return PROBE(add)(name, length, *seconds);
+}
 
 int gptlpr_(const int *id) { return GPTLpr(*id); }
 int gptlpr_file_(const char *file, int length) { return PROBE(print_file)(file, length); }
@@ -46,8 +48,8 @@ int gptlbarrier_(const int *comm, const char *name, int length) {
 
 int gptlstamp_(double *wall, double *user, double *system) { return GPTLstamp(wall, user, system); }
 
-int gptlquery_(const char *name, const int *thread, int *count, int *running, double *wall, double *user, double *system,
-               const long long *counters, const int *room, int length) {
+int gptlquery_(const char *name, const int *thread, int *count, int *running, double *wall, double *user,
+               double *system, const long long *counters, const int *room, int length) {
   (void)counters, (void)room;
   return PROBE(query)(name, length, *thread, count, running, wall, user, system);
 }

@@ -40,5 +40,6 @@ static void solve() {
 int main() {
   GPTLinitialize();
   solve();
-  return GPTLpr(0) || GPTLnum_errors() || GPTLnum_warn() || rankscope_end("never begun") != -1 || rankscope_begin(0) != -1;
+  return GPTLpr(0) || GPTLnum_errors() || GPTLnum_warn() || rankscope_end("never begun") != -1 ||
+         rankscope_begin(0) != -1;
 }

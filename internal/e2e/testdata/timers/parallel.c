@@ -1,5 +1,6 @@
 // GPTL and rankscope.h with MPI.
 #include <gptlmpi.h>
+#include <pthread.h>
 #include <rankscope.h>
 #include <signal.h>
 
@@ -70,6 +71,23 @@ static void summary(void) {
   FAILS(GPTLpr_summary(WORLD));
 }
 
+static void *send_often(void *unused) {
+  for (int i = 0; i < 20000; i++) TIMED("sender") MPI_Send(out, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD);
+  return unused;
+}
+
+static void threads(void) {
+  pthread_t senders[8];
+  int level;
+  MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+  CHECK(level == MPI_THREAD_MULTIPLE);
+  OK(GPTLinitialize());
+  for (int i = 0; i < 8; i++) OK(pthread_create(&senders[i], NULL, send_often, NULL));
+  for (int i = 0; i < 8; i++) OK(pthread_join(senders[i], NULL));
+  OK(GPTLpr(0));
+  MPI_Finalize();
+}
+
 // A barrier before either broadcast would hang these two.
 static void one_syncs(void) {
   start_mpi();
@@ -96,11 +114,11 @@ static void steps(void) {
     start_mpi();
     MPI_Barrier(WORLD);
     for (int i = 0; i < 4; i++) TIMED("step") {
-      OK(rankscope_begin("physics"));
-      usleep(rank ? 50000 : 1000);
-      OK(rankscope_end("physics"));
-      TIMED("exchange") MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD);
-    }
+        OK(rankscope_begin("physics"));
+        usleep(rank ? 100000 : 1000);
+        OK(rankscope_end("physics"));
+        TIMED("exchange") MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD);  // site: exchange
+      }
     MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD);
     MPI_Finalize();
     TIMED("after") usleep(10000);
@@ -129,6 +147,7 @@ int main(int argc, char **argv) {
   CHECK(argc == 2);
   SCENARIO(bytes);
   SCENARIO(summary);
+  SCENARIO(threads);
   SCENARIO(one_syncs);
   SCENARIO(straddles);
   SCENARIO(steps);

@@ -41,8 +41,8 @@ static void queries(void) {
   OK(GPTLstart_handle("handled", &handle));
   CHECK(handle == given);
   OK(GPTLstop("handled"));
-  OK(GPTLstart_handle("other", &handle));  // the name decides
-  OK(GPTLstop_handle("other", &handle));
+  FAILS(GPTLstart_handle("other", &handle));
+  TIMED("other") FAILS(GPTLstop_handle("other", &handle));
   CHECK(count_of("handled") == 1 && count_of("other") == 1);
 
   OK(GPTLstartstop_val("given", 1.5));
@@ -63,7 +63,7 @@ static void queries(void) {
   OK(GPTLenable());
   OK(GPTLreset_timer("given"));
   OK(GPTLreset_timer("unknown"));
-  CHECK(count_of("sleep") == 2 && count_of("given") == 0 && GPTLnum_errors() == 1);
+  CHECK(count_of("sleep") == 2 && count_of("given") == 0 && GPTLnum_errors() == 3);
   OK(GPTLstart("sleep"));
   OK(GPTLreset());
   FAILS(GPTLstop("sleep"));

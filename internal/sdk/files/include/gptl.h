@@ -4,22 +4,22 @@
 
 /* For GPTLsetoption. Those with no remark need PAPI, and give an error. */
 typedef enum {
-  GPTLsync_mpi = 0, /* time the waiting before collectives and MPI_Recv apart */
-  GPTLwall = 1, /* wall time; on */
-  GPTLcpu = 2, /* the process's user and system time */
+  GPTLsync_mpi = 0,       /* time the waiting before collectives and MPI_Recv apart */
+  GPTLwall = 1,           /* wall time; on */
+  GPTLcpu = 2,            /* the process's user and system time */
   GPTLabort_on_error = 3, /* exit on any error */
-  GPTLoverhead = 4, /* the overhead columns; on */
-  GPTLdepthlimit = 5, /* deeper timers are left out */
-  GPTLverbose = 6, /* chatter on stdout */
+  GPTLoverhead = 4,       /* the overhead columns; on */
+  GPTLdepthlimit = 5,     /* deeper timers are left out */
+  GPTLverbose = 6,        /* chatter on stdout */
   GPTLnarrowprint = 7,
   GPTLpercent = 9, /* a column relative to the first timer */
   GPTLpersec = 10,
   GPTLmultiplex = 11,
-  GPTLdopr_preamble = 12, /* explanations; on */
+  GPTLdopr_preamble = 12,   /* explanations; on */
   GPTLdopr_threadsort = 13, /* the table by timer across threads; on */
   GPTLdopr_multparent = 14, /* the list of parents; on */
-  GPTLdopr_collision = 15, /* hash statistics */
-  GPTLprint_method = 16, /* a GPTLMethod */
+  GPTLdopr_collision = 15,  /* hash statistics */
+  GPTLprint_method = 16,    /* a GPTLMethod */
   GPTL_IPC = 17,
   GPTL_LSTPI = 21,
   GPTL_DCMRT = 22,
@@ -27,11 +27,11 @@ typedef enum {
   GPTL_L2MRT = 24,
   GPTL_LSTPL2M = 25,
   GPTL_L3MRT = 26,
-  GPTLdopr_memusage = 27, /* note growth of memory in procsiz.NNNNNN */
-  GPTLtablesize = 50, /* no effect: the table grows */
-  GPTLmaxthreads = 51, /* later threads get errors */
+  GPTLdopr_memusage = 27,   /* note growth of memory in procsiz.NNNNNN */
+  GPTLtablesize = 50,       /* no effect: the table grows */
+  GPTLmaxthreads = 51,      /* later threads get errors */
   GPTLonlyprint_rank0 = 52, /* messages from rank 0 only */
-  GPTLmem_growth = 53 /* the percentage that counts as growth */
+  GPTLmem_growth = 53       /* the percentage that counts as growth */
 } GPTLoption;
 
 /* For GPTLsetutr. */
@@ -45,12 +45,7 @@ typedef enum {
 } GPTLFuncoption;
 
 /* Under which of its parents a timer is shown. */
-typedef enum {
-  GPTLfirst_parent = 1,
-  GPTLlast_parent = 2,
-  GPTLmost_frequent = 3,
-  GPTLfull_tree = 4
-} GPTLMethod;
+typedef enum { GPTLfirst_parent = 1, GPTLlast_parent = 2, GPTLmost_frequent = 3, GPTLfull_tree = 4 } GPTLMethod;
 
 #ifdef __cplusplus
 extern "C" {
