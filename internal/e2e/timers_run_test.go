@@ -114,13 +114,11 @@ func TestTimersAreRegionsEverywhere(t *testing.T) {
 
 func expectExportsAgree(t *testing.T, run string) {
 	t.Helper()
-	whole := readNullableReport(t, run, "--match")
+	whole := readNullableReport(t, run, "--match", "--from", "0")
 	checkOTF2Export(t, run)
 	expectProfileAgrees(t, exportTo(t, "pprof", run), whole)
 	expectTimelineAgrees(t, et.ReadTimeline(t, exportTo(t, "perfetto", run)), whole)
-	t.Run("parquet", func(t *testing.T) {
-		expectTablesAgree(t, exportTo(t, "parquet", run), readNullableReport(t, run, "--from", "0"))
-	})
+	t.Run("parquet", func(t *testing.T) { expectTablesAgree(t, exportTo(t, "parquet", run), whole) })
 }
 
 // expectRangeHasItsTimers reads from many blocks after those in which "outer" and "middle" were started.
@@ -157,6 +155,8 @@ func TestInstrumentedFunctions(t *testing.T) {
 			"main/solve/"+long+" 1", "main/solve/"+long+"/physics::tiny 1", "main/solve/physics::tiny 100000",
 			"main/solve/throws 1", "main/solve/throws/guarded 1")
 		expectThrottled(t, s, "physics::tiny", 100001)
+		expectProfileAgrees(t, exportTo(t, "pprof", s.run), readNullableReport(t, s.run))
+		checkOTF2Export(t, s.run)
 	})
 }
 
@@ -181,8 +181,12 @@ func expectThrottled(t *testing.T, s scenario, name string, calls int64) {
 }
 
 func TestMoreCallPathsThanAFileHolds(t *testing.T) {
-	r := readFullReport(t, play(t, mpitest.MPI{}, []string{buildSerial(t), "many"}, "--trace").done(t).run)
+	run := play(t, mpitest.MPI{}, []string{buildSerial(t), "many"}, "--trace").done(t).run
+	r, exported := readFullReport(t, run), et.Top(t, exportTo(t, "pprof", run), "calls")
 	for i := range 250 {
+		if calls := exported[fmt.Sprint("inner ", i)].Flat; calls != 250 {
+			t.Errorf("pprof has %d calls of inner %d", calls, i)
+		}
 		expectTotals(t, r, fmt.Sprint("outer ", i), 250, 0)
 		expectTotals(t, r, fmt.Sprint("inner ", i), 250, 0)
 	}

@@ -77,7 +77,9 @@ func checkPrintMethods(t *testing.T, s scenario) {
 	} {
 		file := readTiming(t, s.dir, fmt.Sprintf("timing.%06d", method))
 		expectLines(t, file.threads[0].sketch(), append(rows, "! running 0")...)
-		expectLines(t, file.headings, "Called", "Recurse", "usr", "sys", "usr+sys", "Wall", "max", "min", "%_of_tota", "selfOH", "parentOH", "AVG_MPI_BYTES")
+		if method > 1 {
+			expectLines(t, file.headings, "Called", "Recurse", "usr", "sys", "usr+sys", "Wall", "max", "min", "%_of_tota", "selfOH", "parentOH", "AVG_MPI_BYTES")
+		}
 		file.expect(t, "\n       1 a\n       3 b\n       1 c\n       5   shared\n\n")
 		if share := file.threads[0][0].figures["%_of_tota"]; share != "100.00" {
 			t.Errorf("the first timer has %s%% of itself", share)

@@ -1,6 +1,8 @@
 package pprof
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/calls"
@@ -50,7 +52,7 @@ func (r reader) read(streams trace.Streams) (*rankSums, error) {
 	switch needsEvents := d.EventsOnly || r.Within != trace.Whole; {
 	case p.Trace == nil && needsEvents:
 		return nil, nil
-	case p.Trace == nil || !needsEvents && !r.ownRegions:
+	case p.Trace == nil || !needsEvents && (!r.ownRegions || hasUntracedCalls(p)):
 		r.addTotals(sums)
 	default:
 		if sums.process, err = (totals.Run{Run: r.Run, Range: r.Within}).Process(p.Rank); err == nil {
@@ -64,6 +66,10 @@ func (r reader) read(streams trace.Streams) (*rankSums, error) {
 	return sums, nil
 }
 
+func hasUntracedCalls(p *trace.Process) bool {
+	return p.Trace.Stopped != "" || len(p.Throttled) > 0 || p.Gaps.Pathless
+}
+
 // step leaves out the site of a region that is no MPI call, since the region around it says as much.
 func (r reader) step(parent int32, region trace.RegionID, site trace.SiteID) step {
 	if r.Run.Definitions().Regions[region].Paradigm != trace.MPI {
@@ -74,9 +80,7 @@ func (r reader) step(parent int32, region trace.RegionID, site trace.SiteID) ste
 
 func (r reader) addTotals(sums *rankSums) {
 	for _, thread := range sums.process.Threads {
-		for _, c := range thread.Calls {
-			sums.add(sums.extend(r.step(root, c.Region, c.Site)), values{calls: c.Count, self: c.Time - c.Inner})
-		}
+		r.addThread(sums, thread)
 	}
 	for _, t := range sums.process.Transfers {
 		v := values{sent: t.Bytes}
@@ -84,6 +88,41 @@ func (r reader) addTotals(sums *rankSums) {
 			v = values{received: t.Bytes}
 		}
 		sums.add(sums.extend(r.step(root, t.Region, t.Site)), v)
+	}
+}
+
+// addThread has to choose, as totals know a call's path or its site. A region that is part of any nesting goes by path.
+func (r reader) addThread(sums *rankSums, thread trace.Thread) {
+	pathless := map[trace.RegionID]int64{} // the calls of those regions that are on no path
+	for _, path := range thread.Paths {
+		if path.Parent != trace.NoPath {
+			pathless[path.Region], pathless[thread.Paths[path.Parent].Region] = 0, 0
+		}
+	}
+	stacks := make([]int32, len(thread.Paths))
+	for i, path := range thread.Paths {
+		if _, nests := pathless[path.Region]; !nests {
+			continue
+		}
+		var outer int32 = root
+		if path.Parent != trace.NoPath {
+			outer = stacks[path.Parent]
+		}
+		stacks[i] = sums.enter(step{outer, path.Region, trace.NoSite})
+		sums.add(stacks[i], values{calls: path.Count, self: path.Self})
+		pathless[path.Region] -= path.Count
+	}
+	for _, c := range thread.Calls {
+		if _, nests := pathless[c.Region]; nests {
+			pathless[c.Region] += c.Count
+		} else {
+			sums.add(sums.extend(r.step(root, c.Region, c.Site)), values{calls: c.Count, self: c.Time - c.Inner})
+		}
+	}
+	for _, region := range slices.Sorted(maps.Keys(pathless)) {
+		if pathless[region] > 0 {
+			sums.add(sums.extend(step{root, region, trace.NoSite}), values{calls: pathless[region]})
+		}
 	}
 }
 

@@ -91,7 +91,7 @@ static void tree(void) {
   for (int method = GPTLfirst_parent; method <= GPTLfull_tree; method++) {
     OK(GPTLsetoption(GPTLprint_method, method));
     OK(GPTLsetoption(GPTLpercent, 1));
-    OK(GPTLsetoption(GPTLcpu, 1));
+    OK(GPTLsetoption(GPTLcpu, method != GPTLfirst_parent));
     OK(GPTLinitialize());
     TIMED("total") {
       TIMED("a") TIMED("shared");
