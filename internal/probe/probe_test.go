@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -47,7 +48,11 @@ func TestBuiltProbeIsAGoodGuest(t *testing.T) {
 			t.Errorf("the probe brings %s into the job", library)
 		}
 	}
-	want := []string{"__asan_default_options"}
+	entries, err := os.ReadFile("c/entry.h")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := append(regexp.MustCompile(`rankscope_probe_\w+`).FindAllString(string(entries), -1), "__asan_default_options")
 	for _, f := range mpi.Functions() {
 		if !f.Since4 {
 			want = append(want, f.Name, "P"+f.Name)

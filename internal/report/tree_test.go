@@ -46,8 +46,8 @@ func TestTree(t *testing.T) {
 		around(mainRegion, 0, 10, around(tt.Allreduce, 0, 1), around(solveRegion, 1, 9, around(tt.Send, 2, 4))),
 		around(mainRegion, 0, 10, around(solveRegion, 1, 5)))
 	text := render(t, run, "text", "tree")
-	expectLines(t, text, "Call path Share Calls Mean Mean self Max (rank) | main 100.0% 2 10.0 s 3.50 s 10.0 s (0) | "+
-		"solve 60.0% 2 6.00 s 5.00 s 8.00 s (0) | MPI_Send 10.0% 1 1.00 s 1.00 s 2.00 s (0) | MPI_Allreduce 5.0%")
+	expectLines(t, text, "Call path Share Calls Mean self Min (rank) Mean Max (rank) | main 100.0% 2 3.50 s 10.0 s (0) 10.0 s 10.0 s (0) | "+
+		"solve 60.0% 2 5.00 s 4.00 s (1) 6.00 s 8.00 s (0) | MPI_Send 10.0% 1 1.00 s 0 (1) 1.00 s 2.00 s (0) | MPI_Allreduce 5.0%")
 	if !strings.Contains(text, "\n    MPI_Send") || !strings.Contains(text, "\n  MPI_Allreduce") {
 		t.Error(text)
 	}
@@ -59,7 +59,7 @@ func TestTree(t *testing.T) {
 }
 
 func TestTreeOfAProfileIsFlat(t *testing.T) {
-	expectLines(t, render(t, ring(2), "text", "tree"), "| MPI_Allreduce 30.0% 2 3.00 s 3.00 s 6.00 s (1) | MPI_Send 0.0% 2")
+	expectLines(t, render(t, ring(2), "text", "tree"), "| MPI_Allreduce 30.0% 2 3.00 s 0 (0) 3.00 s 6.00 s (1) | MPI_Send 0.0% 2")
 }
 
 func TestDeepTreeKeepsItsHeaviestPaths(t *testing.T) {
@@ -68,7 +68,7 @@ func TestDeepTreeKeepsItsHeaviestPaths(t *testing.T) {
 		events = around(solveRegion, depth, 300-depth, events, around(tt.Send, 299-depth, 299-depth))
 	}
 	text := render(t, foreign(300*time.Second, events), "text", "tree")
-	if expectLines(t, text, "| [39] solve 74.0% 1 222 s 2.00 s", "and 160 more"); strings.Contains(text, "MPI_Send") {
+	if expectLines(t, text, "| [39] solve 74.0% 1 2.00 s 222 s (0) 222 s", "and 160 more"); strings.Contains(text, "MPI_Send") {
 		t.Error(text)
 	}
 }

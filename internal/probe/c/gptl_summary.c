@@ -40,7 +40,7 @@ struct summary {
   bool threaded, lacking;
 };
 
-static struct row *row_at(const struct summary *summary, size_t i) { return list_get(summary->rows, i); }
+static struct row *row_at(const struct summary *summary, size_t i) { return summary->rows->at[i]; }
 
 // Gives the row that has this one's key, or null if there was none and this one has been added.
 static struct row *find_or_add(struct summary *summary, const struct row *row) {

@@ -168,7 +168,7 @@ void tape_moment(struct thread *thread, uint64_t tick) {
 void tape_timer(struct thread *thread, enum code code, uint32_t name, uint64_t tick) {
   struct tape *tape = &thread->tape;
   if (UNLIKELY(tape->folds)) tape_close_folds(thread, NULL, 0);
-  if (!tape_has_room(thread)) return;
+  if (!tape_has_room(thread) || !is_traced(thread)) return;
   advance(tape, code, tick >> tape_shift);
   tape->codes = put_up(tape->codes, name);
   if (code < CODE_LEAVE) {

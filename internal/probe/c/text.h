@@ -18,7 +18,7 @@ struct printable {
 
 struct printable printable(const char *text, size_t length);
 
-INLINE char printable_char(char c) { return (unsigned char)c < ' ' || c == 0x7f ? (char)'?' : c; }
+INLINE char printable_char(char c) { return (char)((unsigned char)c < ' ' || c == 0x7f ? '?' : c); }
 
 // Adds a text to a hash.
 uint64_t mix_text(uint64_t sum, const char *text);

@@ -91,8 +91,7 @@ double timers_pair_cost(void) {
   for (int i = 0; i < TRIES; i++) {
     uint64_t start = clock_tick();
     for (int j = 0; j < PAIRS; j++) {
-      timer_start(&timing, &timer, FRAME_COUNTED);
-      timer_stop_top(&timing);
+      if (timer_start(&timing, &timer, FRAME_COUNTED) && timing.top->timer == &timer) timer_stop_top(&timing);
     }
     uint64_t ticks = ticks_between(start, clock_tick());
     if (ticks < least) least = ticks;

@@ -7,6 +7,9 @@
 #include "folder.h"
 #include "tape.h"
 
+bool world_is_open(void) { return true; }
+void timers_retire(void) {}
+
 struct library mpi;
 
 static struct thread *threads[4];
@@ -44,7 +47,7 @@ static void play(char step, struct thread *thread, const uint64_t *v) {
 
 int main(void) {
   struct checkpoint begin = {.tick = 1024};
-  if (!folder_find() || !store_open(0, 1000, begin)) return 1;
+  if (!folder_find() || !store_open(0, 1000, begin, PLACE_NOW)) return 1;
   header->checkpoints[0] = header->ready = (struct checkpoint){.tick = 1024 + 2000, .monotonic_ns = 1000};
   store_ticks_per_ns = 2;
   store_append(BLOCK_PROCESS, "host=elsewhere", sizeof "host=elsewhere");
