@@ -8,6 +8,7 @@ import (
 )
 
 // mayImport holds the rule that imports point one way. A package is known by its first folder under internal/.
+// All may import portable, which is like a part of the standard library.
 var mayImport = map[string]string{
 	"cli":      "analysis demo export format launch probe report sdk trace units viewer",
 	"bench":    "format trace viewer",
@@ -37,7 +38,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		paths := strings.Fields(line)
 		importer, _ := layer(paths[0])
 		for _, path := range paths[1:] {
-			if imported, ours := layer(path); ours && !slices.Contains(strings.Fields(mayImport[importer]), imported) {
+			if imported, ours := layer(path); ours && imported != "portable" && !slices.Contains(strings.Fields(mayImport[importer]), imported) {
 				t.Errorf("%s imports %s", paths[0], path)
 			}
 		}

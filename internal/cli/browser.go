@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
 	"os/exec"
 	"os/user"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -21,9 +21,9 @@ func hasDisplay() bool {
 	return os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != ""
 }
 
-// browserFor reads BROWSER as other programs do: commands with colons between them, in which %s may stand for the address.
+// browserFor reads BROWSER as other programs do: commands in a list like PATH, in which %s may stand for the address.
 func browserFor(address string) *exec.Cmd {
-	for choice := range strings.SplitSeq(os.Getenv("BROWSER"), ":") {
+	for choice := range strings.SplitSeq(os.Getenv("BROWSER"), string(os.PathListSeparator)) {
 		words := strings.Fields(choice)
 		if _, err := exec.LookPath(choice); err == nil { // a path may have spaces
 			words = []string{choice}
@@ -40,7 +40,19 @@ func browserFor(address string) *exec.Cmd {
 			return browser
 		}
 	}
-	return exec.Command(cmp.Or(map[string]string{"darwin": "open", "windows": "explorer"}[runtime.GOOS], "xdg-open"), address)
+	switch runtime.GOOS {
+	case "darwin":
+		return exec.Command("open", address)
+	case "windows":
+		return exec.Command("rundll32", "url.dll,FileProtocolHandler", address)
+	}
+	return exec.Command("xdg-open", address)
+}
+
+// fileURL puts a slash before a drive's letter, which would otherwise pass for a host.
+func fileURL(path string) string {
+	path, _ = filepath.Abs(path)
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }
 
 // showInBrowser opens a page, or says how to reach it. It gives a function that tidies up.
@@ -63,7 +75,7 @@ func showInBrowser(stderr io.Writer, page string, port int, open bool) (tidy fun
 	}
 	fmt.Fprintf(file, `<!doctype html><meta http-equiv="refresh" content="0; url=%s"><a href="%[1]s">rankscope</a>`, page)
 	_ = file.Close() // at worst the user opens the URL
-	browser := browserFor((&url.URL{Scheme: "file", Path: file.Name()}).String())
+	browser := browserFor(fileURL(file.Name()))
 	if err := browser.Start(); err != nil {
 		say(stderr, "no browser could be started, so open the URL yourself: "+err.Error())
 	} else {

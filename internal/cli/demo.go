@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			mpi, err := demo.FindMPI()
-			if err == nil {
+			if err = cmp.Or(cannotRecord, err); err == nil {
 				err = mpi.Build(dir)
 			}
 			if err != nil {
@@ -43,6 +44,10 @@ func demoCommand() *cobra.Command {
 			fmt.Fprintln(stderr)
 			if err := writeReport(command.OutOrStdout(), stderr, filepath.Join(dir, "run"), reportOptions{viewFlags: viewFlags{format: "text"}}); err != nil {
 				return err
+			}
+			if cannotRecord != nil {
+				fmt.Fprintf(stderr, "\nThe fault is in rows_of, in halo.c. That and the run are in %s\n", report.Printable(dir))
+				return nil
 			}
 			self, _ := os.Executable()
 			fmt.Fprintf(stderr, "\nThe fault is in rows_of, in halo.c. Mend it and see the gain:\n"+

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"os/signal"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/analysis/timeline"
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -53,7 +53,7 @@ func writeDump(out, stderr io.Writer, run trace.Run, flags analysisFlags) error 
 	warn(stderr, said)
 	err = report.Dump(out, run.Definitions(), events.Events())
 	warn(stderr, slices.DeleteFunc(events.Warnings(), func(w string) bool { return slices.Contains(said, w) }))
-	if errors.Is(err, syscall.EPIPE) {
+	if portable.IsBrokenPipe(err) {
 		return nil
 	}
 	return cmp.Or(err, events.Err())

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/term"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // progress keeps one line of a terminal up to date during long work. Elsewhere it shows nothing.
@@ -20,7 +20,7 @@ type progress struct {
 
 func isTerminal(w io.Writer) bool {
 	file, isFile := w.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	return isFile && portable.TakesEscapes(file) && os.Getenv("TERM") != "dumb"
 }
 
 func newProgress(stderr io.Writer) *progress {

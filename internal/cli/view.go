@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/probe"
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/viewer"
 	"github.com/rankscope/rankscope/internal/viewer/index"
@@ -68,7 +68,7 @@ func (o *viewOptions) chooseFolders() (err error) {
 		o.CacheDir = filepath.Join(cache, "rankscope")
 		return nil
 	}
-	o.CacheDir, err = probe.TempDir()
+	o.CacheDir, err = portable.TempDir()
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // Target is a format that can be exported.
@@ -30,7 +30,7 @@ type Target struct {
 // To writes an export under a temporary name beside path, and renames it once it is whole. It replaces something
 // only if force is set, and then only a file or an earlier export of its kind, and never the run itself.
 func (t Target) To(ctx context.Context, path string, force bool, source Source) (warnings []string, err error) {
-	if strings.HasSuffix(path, "/") && t.Folder == nil {
+	if strings.HasSuffix(filepath.ToSlash(path), "/") && t.Folder == nil {
 		return nil, fmt.Errorf("%s names a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)
 	}
 	path = filepath.Clean(path)
@@ -83,7 +83,7 @@ func (t Target) checkPlace(path, place string, force bool, source Source) error 
 		}
 	}
 	switch {
-	case holds(place, resolved(source.Run.Definitions().Path)):
+	case portable.Holds(place, resolved(source.Run.Definitions().Path)):
 		return fmt.Errorf("%s is or holds the run that is being read. Give -o another name", path)
 	case info.IsDir() && t.Folder == nil:
 		return fmt.Errorf("%s is a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)
@@ -104,15 +104,14 @@ func (t Target) checkPlace(path, place string, force bool, source Source) error 
 	return nil
 }
 
-func holds(folder, path string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
-}
-
 // stranger names a file in a folder that this kind of export did not write, or gives "".
 func (t Target) stranger(folder string) (name string) {
 	ours := t.Made == nil || t.Made(folder)
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		matches := func(pattern string) bool { matched, _ := filepath.Match(pattern, path); return matched }
+		matches := func(pattern string) bool {
+			matched, _ := filepath.Match(filepath.FromSlash(pattern), filepath.FromSlash(path))
+			return matched
+		}
 		if err != nil || !entry.IsDir() && !(ours && slices.ContainsFunc(t.Folder, matches)) {
 			name = path
 			return fs.SkipAll
@@ -124,9 +123,8 @@ func (t Target) stranger(folder string) (name string) {
 
 // replace is one step where the system can do that. Otherwise the old is first moved aside, and put back on failure.
 func replace(fresh, place, aside string) error {
-	err := unix.Rename(fresh, place)
-	if !errors.Is(err, unix.ENOTEMPTY) && !errors.Is(err, unix.EEXIST) && !errors.Is(err, unix.ENOTDIR) {
-		return os.NewSyscallError("rename to "+place, err)
+	if taken, err := portable.Rename(fresh, place); !taken {
+		return err
 	}
 	if err := os.Rename(place, aside); err != nil {
 		return err

@@ -86,7 +86,7 @@ func Locate(path string) (Location, error) {
 		return Location{}, fmt.Errorf("%s is a pipe or a device, and a run is read from its files or folder", path)
 	}
 	// Cleaning "link/.." by its letters would give another folder than the one that the system means.
-	if real, err := filepath.EvalSymlinks(path); err == nil && slices.Contains(strings.Split(path, "/"), "..") {
+	if real, err := filepath.EvalSymlinks(path); err == nil && slices.Contains(strings.Split(filepath.ToSlash(path), "/"), "..") {
 		path = real
 	}
 	path = filepath.Clean(path)

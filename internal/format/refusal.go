@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 const unpack = "Unpack it first, with `%s`, and name what that makes"
@@ -57,7 +57,7 @@ func whyNone(path string, isFolder bool) error {
 	none := fmt.Sprintf("%s is not a run folder, and holds no run or trace down to %d levels", path, mostLevels)
 	for _, entry := range entries {
 		if entry.IsDir() && !isHidden(entry.Name()) {
-			if err := unix.Access(filepath.Join(path, entry.Name()), unix.R_OK|unix.X_OK); err != nil {
+			if err := portable.CheckFolder(filepath.Join(path, entry.Name())); err != nil {
 				return fmt.Errorf("%s, but %s cannot be read: %w", none, entry.Name(), err)
 			}
 		}

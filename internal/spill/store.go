@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // Block is some bytes, in memory or else in the file.
@@ -47,9 +49,7 @@ func (s *Store) Put(data []byte) Block {
 	s.room.Add(length)
 	s.create.Do(func() {
 		var err error
-		if s.file, err = os.CreateTemp(s.dir, "rankscope-"); err == nil {
-			err = os.Remove(s.file.Name()) // it now goes with the process, however that ends
-		}
+		s.file, err = portable.CreateNameless(s.dir)
 		s.note(err)
 	})
 	b := Block{offset: s.size.Add(length) - length, length: len(data)}

@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // elfFile is an open program, library or debug file.
@@ -20,6 +22,9 @@ type elfFile struct {
 }
 
 func openELF(path string) (*elfFile, error) {
+	if portable.NamesHost(path) {
+		return nil, fmt.Errorf("%s is not on this machine: %w", path, fs.ErrNotExist)
+	}
 	// Look before opening: opening a named pipe would block.
 	stat, err := os.Stat(path)
 	switch {

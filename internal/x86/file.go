@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"sort"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 var le = binary.LittleEndian
@@ -29,6 +31,9 @@ type file struct {
 type extent struct{ start, size uint64 }
 
 func openFile(path string) (*file, error) {
+	if portable.NamesHost(path) {
+		return nil, fmt.Errorf("%s is not on this machine: %w", path, os.ErrNotExist)
+	}
 	// Opening a named pipe would block.
 	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not ELF: not a regular file", path)

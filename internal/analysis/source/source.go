@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 var endings = strings.Fields(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .tcc .inl .ipp .cu .cuh .hip " +
@@ -44,6 +46,9 @@ func isSource(path string) bool {
 
 // Open takes when the run began, or zero if that is unknown.
 func Open(name string, started time.Time) (*File, error) {
+	if portable.NamesHost(name) {
+		return nil, ErrNotAtHand
+	}
 	path, err := filepath.EvalSymlinks(name)
 	if err != nil || !isSource(name) || !isSource(path) {
 		return nil, ErrNotAtHand

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"os"
 	"unsafe"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // spill is a temporary file of sections, each with events in order. It has no name, so nothing is left
@@ -23,10 +25,7 @@ func memoryOf(e *Event) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(e)),
 
 func (s *spill) add(events iter.Seq[*Event]) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "rankscope-timeline-"); err != nil {
-			return err
-		}
-		if err := os.Remove(s.file.Name()); err != nil {
+		if s.file, err = portable.CreateNameless(""); err != nil {
 			return err
 		}
 	}

@@ -33,6 +33,7 @@ func sealFile(path string) (*rankFile, error) {
 	defer os.Remove(out.Name())
 	_ = out.Chmod(info.Mode().Perm()) // not all file systems have modes
 	err = f.seal(out, source)
+	source.Close() // Windows replaces no file that is open
 	if closeErr := out.Close(); err == nil && closeErr == nil && os.Rename(out.Name(), path) == nil && scratch != "" {
 		os.Remove(scratch)
 	}

@@ -3,6 +3,8 @@ package otf2
 import (
 	"fmt"
 	"strings"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 const anchorMagic = "OTF2\x00"
@@ -33,7 +35,7 @@ func readAnchor(path string) (*anchor, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxChunk>>20)
 	}
 	f := fields{data: make([]byte, size+slack), end: int(size)}
-	if err := readAt(path, f.data[:size], 0); err != nil {
+	if err := portable.ReadAt(path, f.data[:size], 0); err != nil {
 		return nil, unreadable(path, err)
 	}
 	if size >= 7 && !isAnchor(f.data) {

@@ -6,8 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // An archive's files share a stem: STEM.otf2, STEM.def and the folder STEM.
@@ -275,7 +278,7 @@ func startOf(path string) []byte { return readStart(path, 7) }
 func readStart(path string, most int64) []byte {
 	size, err := fileSize(path)
 	start := make([]byte, min(size, most))
-	if err != nil || readAt(path, start, 0) != nil {
+	if err != nil || portable.ReadAt(path, start, 0) != nil {
 		return nil
 	}
 	return start
@@ -297,7 +300,9 @@ func named(folder string) string {
 }
 
 func realPath(path string) string {
-	if !filepath.IsAbs(path) {
+	if runtime.GOOS == "windows" { // which does shorten ".." by its letters, and has a working directory for each drive
+		path, _ = filepath.Abs(path)
+	} else if !filepath.IsAbs(path) {
 		here, _ := os.Getwd()
 		path = here + "/" + path // Join would shorten ".." by its letters
 	}

@@ -3,11 +3,10 @@ package otf2
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 
-	"golang.org/x/sys/unix"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 const (
@@ -57,7 +56,7 @@ func fileSize(path string) (int64, error) {
 	case !info.Mode().IsRegular():
 		return 0, fmt.Errorf("%s is not a regular file", path)
 	}
-	return info.Size(), unreadable(path, unix.Access(path, unix.R_OK))
+	return info.Size(), unreadable(path, portable.CheckFile(path))
 }
 
 func unreadable(path string, err error) error {
@@ -225,7 +224,7 @@ func (s *scanner) fetch(size int) bool {
 		s.data = make([]byte, s.pos+size+slack)
 	}
 	s.filled = int(min(int64(len(s.data)-slack), min(s.chunkEnd, s.size)-s.base))
-	if err := readAt(s.path, s.data[:s.filled], s.base); err != nil {
+	if err := portable.ReadAt(s.path, s.data[:s.filled], s.base); err != nil {
 		s.filled = 0
 		return s.damaged(err.Error())
 	}
@@ -234,28 +233,5 @@ func (s *scanner) fetch(size int) bool {
 
 func (s *scanner) endsWithMark() bool {
 	var last [2]byte
-	return s.size > headerSize && readAt(s.path, last[:], s.size-2) == nil && last == [2]byte{markEnd, 1}
-}
-
-// readAt does without os.File, which takes several more system calls to open.
-func readAt(path string, into []byte, offset int64) error {
-	file, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
-	if err == unix.EINTR {
-		return readAt(path, into, offset)
-	} else if err != nil {
-		return err
-	}
-	defer unix.Close(file)
-	for len(into) > 0 {
-		switch n, err := unix.Pread(file, into, offset); {
-		case err == unix.EINTR:
-		case err != nil:
-			return err
-		case n == 0:
-			return io.ErrUnexpectedEOF
-		default:
-			into, offset = into[n:], offset+int64(n)
-		}
-	}
-	return nil
+	return s.size > headerSize && portable.ReadAt(s.path, last[:], s.size-2) == nil && last == [2]byte{markEnd, 1}
 }

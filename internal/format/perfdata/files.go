@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/rankscope/rankscope/internal/format/samplenames"
 	"github.com/rankscope/rankscope/internal/perf"
@@ -87,23 +84,6 @@ func (n *names) checkUnchanged(now symbol.Module, m *perf.Mapping, buildID strin
 		return fmt.Errorf("%s was rebuilt or replaced since the recording", now.Path)
 	}
 	return nil
-}
-
-// isSameFile looks at the generation too, since a rebuilt file often gets the inode of the old one.
-func isSameFile(m *perf.Mapping) bool {
-	const getVersion = unix.FS_IOC_GETFLAGS&^0xff00 | 'v'<<8 // FS_IOC_GETVERSION
-	opened, err := os.Open(m.Path)
-	if err != nil {
-		return false
-	}
-	defer opened.Close()
-	var stat unix.Stat_t
-	// An overlay file system may put the number of its layer in the upper bits.
-	if unix.Fstat(int(opened.Fd()), &stat) != nil || m.Inode != 0 && uint32(m.Inode) != uint32(stat.Ino) {
-		return false
-	}
-	generation, err := unix.IoctlGetInt(int(opened.Fd()), getVersion)
-	return err != nil || m.Generation == 0 || m.Generation == uint32(generation)
 }
 
 // machineCode is nil for another processor's.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/viewer/lanes"
 )
 
@@ -49,7 +50,7 @@ var programStamp = sync.OnceValue(func() string {
 
 // load gives nil for a stage that is missing, stale or damaged.
 func (c cache) load(stage Stage, stamp string) *built {
-	file, err := os.Open(filepath.Join(c.dir, stage.String()))
+	file, err := portable.OpenMovable(filepath.Join(c.dir, stage.String()))
 	if err != nil {
 		return nil
 	}
@@ -66,12 +67,11 @@ func (c cache) store(stage Stage, f *facts, write func(*lanes.File) error) (*bui
 	_ = os.MkdirAll(c.dir, 0o700) // the next step tells
 	name := filepath.Join(c.dir, stage.String())
 	_ = os.Remove(name) // it is stale, and its room may be needed
-	file, err := os.CreateTemp(c.dir, "part-")
+	file, err := portable.CreateMovable(c.dir, "part-")
 	if err != nil {
-		if file, err = os.CreateTemp("", "rankscope-"); err != nil {
+		if file, err = portable.CreateNameless(""); err != nil {
 			return nil, err
 		}
-		_ = os.Remove(file.Name())
 	}
 	defer os.Remove(file.Name())
 	w := lanes.Create(file)
