@@ -18,12 +18,14 @@ import (
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/launch"
 	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/sampler"
 	"github.com/rankscope/rankscope/internal/units"
 )
 
 func runCommand() *cobra.Command {
 	var o launch.Options
-	var tracing, courier bool
+	var tracing, courier, sampling bool
+	var samples sampleFlags
 	var maxSize, hangAfter string
 	command := &cobra.Command{
 		Use:   "run [flags] [--] COMMAND [ARG...]",
@@ -40,7 +42,7 @@ func runCommand() *cobra.Command {
 			if o.HangAfter, isTime = parseDuration(hangAfter); !isTime && command.Flags().Changed("hang-after") {
 				return fmt.Errorf("--hang-after takes a time with its unit (ms, s, m, h), such as 60s, not %q", hangAfter)
 			}
-			if len(args) == 0 && !courier {
+			if len(args) == 0 && !courier && !sampling {
 				return errors.New("name the command to run, as in `rankscope run -- mpirun -n 4 ./app`")
 			}
 			if o.Depth < 1 || o.Depth > launch.MaxDepth {
@@ -56,6 +58,9 @@ func runCommand() *cobra.Command {
 			case given("scratch") && o.Scratch == "":
 				return errors.New("--scratch takes a folder, but its value is empty")
 			}
+			if o.Sampling, err = samples.request(command); err != nil {
+				return err
+			}
 			if tracing {
 				if o.TraceBytes, err = launch.ParseSize(maxSize); err != nil {
 					return fmt.Errorf("--max-size cannot be %q: %w", maxSize, err)
@@ -69,6 +74,12 @@ func runCommand() *cobra.Command {
 				return
 			}
 			stderr := command.ErrOrStderr()
+			if sampling {
+				if err := sampler.Serve(); err != nil {
+					say(stderr, err.Error())
+				}
+				return
+			}
 			o.Diagnose = func(recording string) { diagnoseHang(stderr, recording, o.HangAfter) }
 			o.Command, o.Say = args, func(message string) { say(stderr, message) }
 			o.Announce = func(folder string) {
@@ -97,7 +108,9 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&o.Sync, "sync", false, "put a timed barrier before each blocking collective, to split waiting from transfer")
 	flags.IntVar(&o.Depth, "depth", 1, "keep `N` callers of each MPI call, for programs that wrap MPI in their own layer")
 	flags.BoolVar(&courier, launch.CourierFlag, false, "")
-	_ = flags.MarkHidden(launch.CourierFlag)
+	flags.BoolVar(&sampling, sampler.Flag, false, "")
+	_, _ = flags.MarkHidden(launch.CourierFlag), flags.MarkHidden(sampler.Flag)
+	samples.add(command)
 	return command
 }
 

@@ -30,7 +30,9 @@ func (l Location) Stamp() string {
 		}
 	}
 	if info, err := os.Stat(l.Path); err == nil && info.IsDir() {
-		list(l.Path, func(name string) bool { return name == "run.json" || name == "names.json" || name == "ranks" })
+		list(l.Path, func(name string) bool {
+			return name == "run.json" || name == "names.json" || name == "ranks" || name == "samples"
+		})
 	} else {
 		// An OTF2 archive's parts are named after its anchor, and a DUMPI trace's may have any name.
 		stem := strings.TrimSuffix(filepath.Base(l.Path), filepath.Ext(l.Path))

@@ -7,13 +7,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/procfs"
 )
 
 // CourierFlag is the hidden flag that makes `rankscope run` call Courier.
@@ -39,7 +37,7 @@ func startCourier(folder, scratch string) {
 
 // Courier is the life of a courier's process. It lasts until the keeper and its ranks have ended.
 func Courier(orders io.Reader) {
-	closeInherited()
+	procfs.CloseInherited()
 	text, _ := io.ReadAll(orders)
 	folder, scratch, _ := strings.Cut(string(text), "\x00")
 	waiting := native.OnScratch(folder, scratch)
@@ -55,15 +53,4 @@ func Courier(orders io.Reader) {
 		sealAll(ready)
 		return len(waiting) == 0
 	})
-}
-
-// closeInherited lets go of the launcher's pipes and sockets, by whose closing it learns that a rank has ended.
-func closeInherited() {
-	entries, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			unix.Close(fd)
-		}
-	}
 }

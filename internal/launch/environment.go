@@ -1,9 +1,7 @@
 package launch
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,10 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
-	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/probe"
+	"github.com/rankscope/rankscope/internal/sampler"
 )
 
 const (
@@ -34,8 +31,18 @@ func prepare(folder string, j job, o Options) (command, env []string, err error)
 	if folder, err = filepath.Abs(folder); err != nil {
 		return nil, nil, err
 	}
-	if library, err = placeProbe(library, folder, j); err != nil {
+	var ours preload
+	if ours.probe, err = placeLibrary(library, folder, j); err != nil {
 		return nil, nil, err
+	}
+	var request, program string
+	if o.Sampling != nil {
+		request, program = o.Sampling.String(), placeProgram(folder, j)
+	}
+	if o.Sampling != nil && o.Sampling.Memory {
+		if ours.allocators, err = placeLibrary(probe.Allocators(library), folder, j); err != nil {
+			return nil, nil, err
+		}
 	}
 	scratch := o.Scratch
 	if scratch != "" {
@@ -44,7 +51,7 @@ func prepare(folder string, j job, o Options) (command, env []string, err error)
 		}
 	}
 	settings := []string{
-		preloadVariable + "=" + appendPreload(os.Getenv(preloadVariable), library),
+		preloadVariable + "=" + ours.around(os.Getenv(preloadVariable)),
 		folderVariable + "=" + encodePath(folder),
 		"RANKSCOPE_SCRATCH=" + encodePath(scratch),
 		"RANKSCOPE_TRACE=" + strconv.FormatInt(o.TraceBytes, 10),
@@ -52,8 +59,10 @@ func prepare(folder string, j job, o Options) (command, env []string, err error)
 		"RANKSCOPE_HEARTBEAT_MS=" + strconv.FormatInt(heartbeat(o.HangAfter).Milliseconds(), 10),
 		"RANKSCOPE_DEPTH=" + strconv.Itoa(o.Depth),
 		"RANKSCOPE_SYNC=" + map[bool]string{false: "0", true: "1"}[o.Sync],
+		sampler.RequestVariable + "=" + request,
+		"RANKSCOPE_PROGRAM=" + encodePath(program),
 	}
-	return withProbeInOptions(o.Command, library), override(os.Environ(), append(settings, openMPIForwarding(settings)...)), nil
+	return withProbeInOptions(o.Command, ours), override(os.Environ(), append(settings, openMPIForwarding(settings)...)), nil
 }
 
 // encodePath lets any path through a launcher's remote shell.
@@ -61,10 +70,16 @@ func encodePath(path string) string {
 	return strings.NewReplacer("+", "%20", "%2F", "/", "~", "%7E").Replace(url.QueryEscape(path))
 }
 
-// appendPreload puts the probe last, where it and another MPI tool both see every call.
-func appendPreload(preload, library string) string {
-	entries := strings.FieldsFunc(preload, func(r rune) bool { return r == ' ' || r == ':' })
-	return strings.Join(append(entries, library), ":")
+// preload has the paths of our libraries.
+type preload struct {
+	probe      string
+	allocators string // "" unless memory is sampled
+}
+
+// around puts the probe after the user's libraries, where it and another MPI tool both see every call, and our
+// allocators before them, where they see the calls of another allocator.
+func (p preload) around(users string) string {
+	return strings.Join(strings.FieldsFunc(p.allocators+":"+users+":"+p.probe, func(r rune) bool { return r == ' ' || r == ':' }), ":")
 }
 
 // openMPIForwarding gets the settings to other hosts, to which Open MPI passes only its own variables.
@@ -91,65 +106,17 @@ func override(env, settings []string) []string {
 
 // withProbeInOptions adds the probe to an LD_PRELOAD that the launcher's options set for the ranks, as in
 // `-x LD_PRELOAD=lib.so` and `-genv LD_PRELOAD lib.so`, which would otherwise replace ours.
-func withProbeInOptions(command []string, library string) []string {
+func withProbeInOptions(command []string, ours preload) []string {
 	command = slices.Clone(command)
 	for i := 2; isLauncher(command[0]) && i < len(command); i++ {
 		if !slices.Contains([]string{"-x", "-env", "-genv", "--env", "--genv"}, command[i-1]) {
 			continue
 		}
 		if value, found := strings.CutPrefix(command[i], preloadVariable+"="); found {
-			command[i] = preloadVariable + "=" + appendPreload(value, library)
+			command[i] = preloadVariable + "=" + ours.around(value)
 		} else if command[i] == preloadVariable && command[i-1] != "-x" && i+1 < len(command) {
-			command[i+1] = appendPreload(command[i+1], library)
+			command[i+1] = ours.around(command[i+1])
 		}
 	}
 	return command
-}
-
-// placeProbe returns a path from which all ranks can load the probe. Round the launcher the run folder
-// is best, since every host has to see that anyway; under it, each rank has found the cache for itself.
-func placeProbe(library, folder string, j job) (string, error) {
-	if j.underLauncher && loadable(library) {
-		return library, nil
-	}
-	if copied := filepath.Join(folder, native.WorkName, filepath.Base(library)); plainPath.MatchString(copied) {
-		if err := copyFile(library, copied); err != nil {
-			return "", unwritable(folder, err)
-		}
-		if loadable(copied) {
-			return copied, nil
-		}
-	}
-	if loadable(library) {
-		return library, nil
-	}
-	if dir, err := probe.TempDir(); err == nil {
-		if copied := filepath.Join(dir, filepath.Base(library)); copyFile(library, copied) == nil && loadable(copied) {
-			return copied, nil
-		}
-	}
-	return "", errors.New("the probe cannot be loaded from the run folder, the cache or the temporary folder: " +
-		"each has a space or colon in its path, or forbids running programs. Give -o another folder")
-}
-
-func loadable(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	mapping, err := syscall.Mmap(int(file.Fd()), 0, 1, syscall.PROT_READ|syscall.PROT_EXEC, syscall.MAP_PRIVATE)
-	return err == nil && syscall.Munmap(mapping) == nil && plainPath.MatchString(path)
-}
-
-// copyFile never changes a file in place, since a running job may have it loaded.
-func copyFile(from, to string) error {
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	if present, err := os.ReadFile(to); err == nil && bytes.Equal(present, data) {
-		return nil
-	}
-	return native.ReplaceFile(to, data)
 }

@@ -19,6 +19,9 @@ func (k *keeper) finishRound(status Status) {
 	recordings := native.Launches(k.folder)
 	for _, recording := range recordings {
 		native.Await(recording, false, 2*time.Second)
+		if k.Sampling != nil {
+			native.AwaitSamples(recording, 2*time.Second)
+		}
 		_ = native.WriteManifest(recording, manifest)
 	}
 	k.watch.awaitDeaths(200 * time.Millisecond) // a file is settled a moment before its process has gone
@@ -54,6 +57,9 @@ func (k *keeper) finishUnder(status Status) (mayReport bool) {
 	}
 	if k.reporter && finished {
 		native.Await(k.folder, true, map[bool]time.Duration{false: 10 * time.Second, true: time.Second}[bulky])
+	}
+	if k.reporter && finished && k.Sampling != nil {
+		native.AwaitSamples(k.folder, time.Second)
 	}
 	return atLeisure || !bulky
 }

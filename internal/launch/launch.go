@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/sampler"
 )
 
 // MaxDepth is the most callers that the probe keeps for a call.
@@ -29,7 +30,8 @@ type Options struct {
 	Depth   int
 	// TraceBytes caps the events of each launch, before compression. It is 0 for no trace.
 	TraceBytes int64
-	Scratch    string // a folder on each host's own disk, or ""
+	Sampling   *sampler.Request // nil for none
+	Scratch    string           // a folder on each host's own disk, or ""
 	// HangAfter is how long no rank may make progress before the job counts as hung, or 0 for ever.
 	HangAfter  time.Duration
 	KillOnHang bool

@@ -241,7 +241,8 @@ func (f *fields) sample(event *Event, r *Record) {
 		r.Latency = uint32(min(f.wordIf(has&sampleWeight), math.MaxUint32))
 	}
 	if has&sampleDataSource != 0 {
-		r.Access = decodeDataSource(f.word())
+		r.DataSource = f.word()
+		r.Access = decodeDataSource(r.DataSource)
 	}
 }
 

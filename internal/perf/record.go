@@ -23,14 +23,15 @@ type Record struct {
 	PID, TID, CPU int32
 	Time          uint64
 
-	IP      uint64
-	Address uint64
-	Period  uint64 // how many events the sample stands for; nanoseconds if it is Clocked
-	Latency uint32 // in cycles
-	Access  trace.MemoryAccess
-	Clocked bool
-	Kernel  bool // it is not of the process's own code or mappings. A Recorder gives no such records.
-	Exact   bool // IP is the instruction that caused the sample, and not a later one
+	IP         uint64
+	Address    uint64
+	Period     uint64 // how many events the sample stands for; nanoseconds if it is Clocked
+	Latency    uint32 // in cycles
+	Access     trace.MemoryAccess
+	DataSource uint64 // the kernel's word, of which Access is the meaning
+	Clocked    bool
+	Kernel     bool // it is not of the process's own code or mappings. A Recorder gives no such records.
+	Exact      bool // IP is the instruction that caused the sample, and not a later one
 
 	HasRegisters bool
 	Registers    [16]uint64 // in the order of x86's encoding: ax cx dx bx sp bp si di r8 to r15

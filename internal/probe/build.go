@@ -57,7 +57,7 @@ func Library(building func()) (string, error) {
 			continue
 		}
 		path := filepath.Join(dir, name)
-		if exists(path) {
+		if isBuilt(path) {
 			return path, nil
 		}
 		err := buildOnce(path, building)
@@ -121,6 +121,13 @@ func exists(path string) bool {
 	return err == nil && info.Size() > 0
 }
 
+func isBuilt(probe string) bool { return exists(probe) && exists(Allocators(probe)) }
+
+// Allocators gives the path of the library that is built with a probe, and tells it of allocations.
+func Allocators(probe string) string {
+	return filepath.Join(filepath.Dir(probe), strings.Replace(filepath.Base(probe), "probe", "allocators", 1))
+}
+
 // buildOnce lets one of many ranks compile while the others wait. Where locks do not work they all
 // compile, which is only slower.
 func buildOnce(path string, building func()) error {
@@ -134,7 +141,7 @@ func buildOnce(path string, building func()) error {
 	}
 	defer lock.Close()
 	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
-	if exists(path) {
+	if isBuilt(path) {
 		return nil
 	}
 	building()
@@ -169,7 +176,7 @@ func compile(compiler, path string) error {
 	var rest []string
 	link := slices.Concat(linkFlags, []string{"-o", "probe.so"})
 	for _, entry := range entries {
-		if stem, isSource := strings.CutSuffix(entry.Name(), ".c"); isSource {
+		if stem, isSource := strings.CutSuffix(entry.Name(), ".c"); isSource && entry.Name() != allocatorsName {
 			if link = append(link, stem+".o"); entry.Name() != wrappersName {
 				rest = append(rest, entry.Name())
 			}
@@ -184,8 +191,16 @@ func compile(compiler, path string) error {
 	if err := run(append(link, "-ldl", "-lpthread")...); err != nil {
 		return err
 	}
-	// Half a library, left by a power cut, would crash every process that loads it.
-	built, err := os.Open(filepath.Join(dir, "probe.so"))
+	// Builtins would turn our wrappers into calls of each other.
+	if err := run("-fno-builtin", "-shared", "-Wl,-z,now", "-o", "allocators.so", allocatorsName, "-ldl"); err != nil {
+		return err
+	}
+	return errors.Join(install(filepath.Join(dir, "allocators.so"), Allocators(path)), install(filepath.Join(dir, "probe.so"), path))
+}
+
+// install syncs first: half a library, left by a power cut, would crash every process that loads it.
+func install(from, path string) error {
+	built, err := os.Open(from)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,10 @@ import (
 //go:embed c
 var handWritten embed.FS
 
-const wrappersName = "wrappers.gen.c"
+const (
+	wrappersName   = "wrappers.gen.c"
+	allocatorsName = "preload.c" // a library of its own
+)
 
 // sources returns the probe's files by name, generated ones included.
 func sources() (map[string][]byte, error) {

@@ -108,13 +108,14 @@ func (f *frame) timeOfDay() time.Time {
 type scale struct {
 	trace.Clock
 	tick      uint64
+	monotonic int64      // at that tick
 	start     trace.Time // at that tick
 	nsPerTick float64
 }
 
 // scaleOf starts at 0 if there is no frame.
 func scaleOf(c clock, f *frame) scale {
-	s := scale{tick: c.From.Tick, nsPerTick: c.nsPerTick()}
+	s := scale{tick: c.From.Tick, monotonic: c.From.Monotonic, nsPerTick: c.nsPerTick()}
 	if f == nil {
 		return s
 	}
@@ -155,4 +156,8 @@ func (s scale) duration(ticks int64) time.Duration {
 
 func (s scale) time(tick uint64) trace.Time {
 	return s.start + trace.Time(s.duration(int64(tick-s.tick)))
+}
+
+func (s scale) timeOfMonotonic(ns int64) trace.Time {
+	return s.start + trace.Time(float64(ns-s.monotonic)/(1+s.Drift))
 }

@@ -30,6 +30,7 @@ type survey struct {
 	jobs      map[string]*jobSurvey
 	objects   map[trace.ObjectID]string
 	traced    bool
+	sample    string
 	unsettled bool // some file may yet change, or could not be read
 	failure   error
 }
@@ -94,6 +95,7 @@ func (s *survey) add(f *rankFile, settled bool) {
 	job := s.jobs[id]
 	job.files, job.firstRank = job.files+1, min(job.firstRank, f.Rank)
 	job.clocks.add(f.clock())
+	s.sample = cmp.Or(s.sample, f.process.get("sample"))
 	s.traced = s.traced || f.Flags&flagTraced != 0
 	for _, name := range f.names {
 		if object, err := strconv.ParseUint(name.get("object"), 10, 64); err == nil {
@@ -124,7 +126,7 @@ func finish(dir string, ranks []trace.Rank, known names) (names, []string, error
 		return cmp.Or(a.files-b.files, int(b.firstRank-a.firstRank))
 	})
 	current := names{Format: Version, Functions: slices.Sorted(maps.Keys(s.functions)), Sites: known.Sites,
-		Timers: slices.Sorted(maps.Keys(s.timers)), callable: s.callable, Traced: s.traced, Job: job.id, Clocks: job.clocks.sorted(), Objects: s.objects}
+		Timers: slices.Sorted(maps.Keys(s.timers)), callable: s.callable, Traced: s.traced, Sample: s.sample, Job: job.id, Clocks: job.clocks.sorted(), Objects: s.objects}
 	current.Ranks = slices.MaxFunc(slices.Sorted(maps.Keys(s.sizes)), func(a, b int) int { return s.sizes[a] - s.sizes[b] })
 	for _, site := range known.Sites {
 		delete(s.sites, site.key())

@@ -193,9 +193,9 @@ func locateRun(path string) (string, error) {
 		path = target
 	}
 	dir := filepath.Dir(path)
-	if strings.HasSuffix(path, rankSuffix) {
+	if strings.HasSuffix(path, rankSuffix) || strings.HasSuffix(path, samplesSuffix) {
 		dir = filepath.Join(dir, "..")
-	} else if !slices.Contains([]string{manifestName, namesName, ranksName}, filepath.Base(path)) {
+	} else if !slices.Contains([]string{manifestName, namesName, ranksName, samplesName}, filepath.Base(path)) {
 		dir = ""
 	}
 	if dir == "" || !isRun(dir) {

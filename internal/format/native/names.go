@@ -23,7 +23,8 @@ type names struct {
 	Sites     []namedSite               `json:"sites"`
 	Job       string                    `json:"job,omitempty"`
 	Traced    bool                      `json:"traced,omitempty"`
-	Clocks    []clock                   `json:"clocks"` // the first rank's comes first
+	Sample    string                    `json:"sample,omitempty"` // what a rank that was sampled had asked for
+	Clocks    []clock                   `json:"clocks"`           // the first rank's comes first
 	Objects   map[trace.ObjectID]string `json:"objects,omitempty"`
 
 	callable []string // by ranks that are running, and will be read later than this
@@ -54,17 +55,21 @@ type namedSite struct {
 	Frames []trace.Frame `json:"frames"`
 }
 
-// key identifies the site in all ranks. A path is part of it only where there is no build id, and then
-// as JSON would store it.
 func (s rawSite) key() string {
-	key := fmt.Appendf(nil, "%s %d", s.Function, s.Depth)
+	key := fmt.Sprintf("%s %d", s.Function, s.Depth)
 	for _, a := range s.Stack {
-		key = fmt.Appendf(key, " %x@%s", a.Offset, a.Module.BuildID)
-		if a.Module.BuildID == "" {
-			key = fmt.Appendf(key, "%q %d %d", string([]rune(a.Module.Path)), a.Module.Size, a.Module.Modified)
-		}
+		key = a.Module.appendKey(key, a.Offset)
 	}
-	return string(key)
+	return key
+}
+
+// appendKey adds what identifies an address in all ranks. A path is part of that only where there is no build id, and
+// then as JSON would store it.
+func (m module) appendKey(key string, offset uint64) string {
+	if m.BuildID != "" {
+		return fmt.Sprintf("%s %x@%s", key, offset, m.BuildID)
+	}
+	return fmt.Sprintf("%s %x@%q %d %d", key, offset, string([]rune(m.Path)), m.Size, m.Modified)
 }
 
 // siteRef is how records in one rank's file refer to a site.
@@ -117,7 +122,7 @@ func (r *resolver) table(m module) *symbol.Table {
 	if tried || m.Path == "" {
 		return table
 	}
-	table, err := symbol.Open(symbol.Module{Path: m.Path, BuildID: m.BuildID, Size: m.Size, ModTime: m.Modified}, symbol.Options{})
+	table, err := symbol.Open(m.identity(), symbol.Options{})
 	if err != nil {
 		r.problems = append(r.problems, fmt.Sprintf("some call sites are shown as offsets, for want of the file that ran: %v", err))
 	}

@@ -120,8 +120,10 @@ func (r *run) readNames() error {
 		}
 		d.Warnings = append(d.Warnings, problems...)
 	}
-	r.define(n)
-	return nil
+	if r.define(n); n.Sample == "" {
+		return nil
+	}
+	return r.defineSampling(n.Sample, n.Final)
 }
 
 // define fills in regions and sites. Addresses that have the same names, as after inlining or unrolling,

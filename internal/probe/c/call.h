@@ -4,6 +4,7 @@
 #include "abi.h"
 #include "clock.h"
 #include "function.h"
+#include "sampling.h"
 #include "site.h"
 #include "tape.h"
 #include "timer_hooks.h"
@@ -12,7 +13,7 @@
 
 enum state { STATE_OFF, STATE_ON, STATE_PAUSED };
 extern int probe_state;
-extern bool probe_is_simple;  // it is on, only one thread at a time is in MPI, and there are no timers
+extern bool probe_is_simple;  // it is on, only one thread at a time is in MPI, and there are no timers or samples
 
 // The call to which bytes are booked. Its function is NO_FUNCTION, and its record 0, if it was made during a pause.
 struct origin {
@@ -124,6 +125,7 @@ INLINE void start_clock(struct call *call, const struct function *function) {
   }
   call->counter->count++;
   if (has_timers(call)) timers_call_begins(function);
+  if (!call->usual && UNLIKELY(sampling_is_on)) activity_note_mpi(true);
   position->site = call->origin.site;
   position->tag = tag_of(KIND_THREAD, function->id);
   call->start = position->count = clock_tick();
@@ -137,6 +139,7 @@ INLINE void stop_clock(struct call *call, const struct function *function) {
   call->counter->amount += call->ticks;
   thread->position->amount = now;
   call->saved_errno = *thread->errno_at;
+  if (!call->usual && UNLIKELY(sampling_is_on)) activity_note_mpi(false);
   if (has_timers(call)) call->origin.ticket = timers_call_ends(function, call->ticks);
   if (!function->polls && is_traced(thread) && is_recorded(call))
     tape_call(thread, call->origin.record, call->start, now);

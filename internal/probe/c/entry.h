@@ -12,7 +12,17 @@
 enum { TERMINATED = -1 };
 
 enum gptl_figure { FIGURE_TOTAL, FIGURE_LATEST };
+enum sampled_threads { ALL_THREADS, THIS_THREAD_FETCHED };
 enum comm_language { COMM_OF_C, COMM_OF_FORTRAN };
+
+// A sampled access. The last seven fields are 0 where unknown, and numbered as in internal/trace/sample.go.
+struct rankscope_probe_sample {
+  uint64_t ip, time, address, period, data_source;
+  uint32_t latency;
+  int32_t cpu;
+  uint8_t operation, level, snoop, tlb, missed, locked, by_hardware;
+  uint8_t reserved[9];
+};
 
 #pragma GCC visibility push(default)
 
@@ -24,6 +34,19 @@ const char *rankscope_probe_begin(const char *name, int length);
 int rankscope_probe_end(const char *name, int length);
 void rankscope_probe_enter_function(void *address);
 void rankscope_probe_leave_function(void *address);
+
+int rankscope_probe_is_sampled(void);
+void rankscope_probe_sample_region(int begins, enum sampled_threads threads);
+// Each is kept if 0 is given, or if the command line has set it.
+void rankscope_probe_sample_rate(uint64_t period, uint64_t frequency, uint64_t least_latency);
+// Gives the next accesses of this thread's own regions. Returns how many, which is 0 when there are no more.
+int rankscope_probe_fetch_samples(struct rankscope_probe_sample *samples, int room);
+// Returns when this process's samples so far are in the run folder.
+void rankscope_probe_store_samples(void);
+// Extents are in the order in which the program's language writes them.
+int rankscope_probe_register(const char *name, int length, const void *address, size_t element_size, int dimensions,
+                             const size_t *extents, int in_fortran_order);
+int rankscope_probe_unregister(const char *name, int length);
 
 int rankscope_probe_gptl_set_option(int option, int value);
 int rankscope_probe_gptl_set_clock(int clock);

@@ -24,7 +24,7 @@ static char folder[PATH_MAX];
 static int launch;  // from 1; 0 until this rank has its file
 
 // Paths are percent-encoded, because launchers split and quote what they pass on in ways of their own.
-static bool path_setting(const char *name, char *path) {
+bool folder_path_setting(const char *name, char *path) {
   const char *encoded = getenv(name);
   size_t length = 0;
   for (; encoded && *encoded && length + 1 < PATH_MAX; encoded++) {
@@ -39,7 +39,7 @@ static bool path_setting(const char *name, char *path) {
   return length > 0;
 }
 
-bool folder_find(void) { return path_setting("RANKSCOPE_FOLDER", folder); }
+bool folder_find(void) { return folder_path_setting("RANKSCOPE_FOLDER", folder); }
 
 static bool work_path(char *path, const char *name) { return format(path, PATH_MAX, "%s/.work/%s", folder, name); }
 
@@ -61,7 +61,7 @@ static int create(const char *path) { return open(path, O_RDWR | O_CREAT | O_EXC
 // The name tells a reader elsewhere on which host the file is. internal/format/native knows it too.
 static int create_in_scratch(int rank, char *path) {
   char scratch[PATH_MAX];
-  if (!path_setting("RANKSCOPE_SCRATCH", scratch)) return -1;
+  if (!folder_path_setting("RANKSCOPE_SCRATCH", scratch)) return -1;
   for (char *slash = scratch; slash;) {
     slash = strchr(slash + 1, '/');
     if (slash) *slash = '\0';

@@ -5,6 +5,9 @@
 
 #pragma GCC visibility push(hidden)
 
+// Reads a path from the environment into room for PATH_MAX. False if there is none.
+bool folder_path_setting(const char *name, char *path);
+
 // Reads the folder's place from the environment. False if there is none: nothing is to be recorded.
 bool folder_find(void);
 

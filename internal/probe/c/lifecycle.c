@@ -24,7 +24,7 @@ static bool has_folder;
 
 static void set_state(enum state state) {
   STORE(probe_state, state);
-  STORE(probe_is_simple, state == STATE_ON && !requests.threaded && !timers.linked);
+  STORE(probe_is_simple, state == STATE_ON && !requests.threaded && !timers.linked && !sampling_is_on);
 }
 
 void probe_expect_timers(void) {
@@ -116,6 +116,7 @@ static void time_pause(bool running) {
   uint64_t since = header->paused_since;
   header->paused_since = running ? now : 0;
   if (!running) header->paused_ticks += now - since;
+  sampling_pause(running);
   if (!thread) return;
   tape_moment(thread, now);
   tape_rare_event(thread, running ? CODE_PAUSE : CODE_RESUME, &(struct event){.peer = PEER_NONE});
@@ -139,6 +140,8 @@ int handle_init(HANDLER_PARAMS) {
   if (is_nested(frame) || !link_library(function->name)) return pass_on(function, spelling, args);
   int saved_errno = errno;
   pthread_once(&once, prepare);
+  if (usable) sampling_start();
+  if (sampling_is_on) activity_note_mpi(true);
   pthread_mutex_lock(&lock);
   if (started) time_pause(false);
   pthread_mutex_unlock(&lock);
@@ -170,6 +173,7 @@ int handle_init(HANDLER_PARAMS) {
   }
   pthread_mutex_unlock(&lock);
   timers_agree_on_sync();
+  if (sampling_is_on) activity_note_mpi(false);
   self.frame = NULL;
   errno = saved_errno;
   return result;

@@ -120,6 +120,7 @@ void path_enter(struct timing *timing, struct frame *frame, uint64_t now, bool a
   }
   frame->path = frame->own = record;
   frame->depth++;
+  if (UNLIKELY(sampling_is_on)) activity_note(record_number(record), false);
   timer->path.open++;
   record->count += !again;
   record->amount -= now;
@@ -155,6 +156,8 @@ void path_leave(struct timing *timing, struct frame *frame, uint64_t now, bool f
   int64_t ticks = (int64_t)(frame->own->amount + now);
   frame->own->amount = LIKELY(ticks > 0) ? ticks : 0;
   frame->timer->path.open--;
+  if (UNLIKELY(sampling_is_on))
+    activity_note(frame[-1].path == timing->stack->path ? 0 : record_number(frame[-1].path), self.frame);
   if (!(frame->flags & FRAME_TRACED)) return;
   frame->flags &= ~FRAME_TRACED;
   tape_timer(thread, for_now ? CODE_LEAVE_FOR_NOW : CODE_LEAVE, frame->timer->number, now);

@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "file.h"
 #include "folder.h"
 #include "job.h"
 #include "link.h"
 #include "lock.h"
+#include "sampling.h"
 #include "site.h"
 #include "tape.h"
 #include "timer_hooks.h"
@@ -43,6 +45,7 @@ static int64_t share_of_cap(int ranks) {
 static void describe(int ranks) {
   static struct fields fields;
   fields.length = 0;
+  sampling_describe(&fields);
   job_describe_process(&fields, ranks);
   store_append(BLOCK_PROCESS, fields.text, fields.length);
 }
@@ -54,6 +57,7 @@ static bool open_store(int rank, int ranks, struct checkpoint begin, enum placin
   header->depth = site_depth;
   if (placing == PLACE_NEVER) return true;
   describe(ranks);
+  sampling_name_file(file_home());
   store_append(BLOCK_FUNCTIONS, function_names, sizeof function_names);
   if (setting("RANKSCOPE_TRACE") > 0) tape_begin(share_of_cap(ranks));
   return true;
@@ -64,6 +68,7 @@ static void place(int rank, int ranks) {
   describe(ranks);
   if (!is_placed || rank != header->rank || ranks != header->ranks) store_place(rank, ranks);
   is_placed = true;
+  sampling_name_file(file_home());
 }
 
 bool recording_join_mpi(int rank, int ranks, struct checkpoint begin) {
@@ -81,6 +86,7 @@ bool recording_join_mpi(int rank, int ranks, struct checkpoint begin) {
 
 bool recording_open_for_timers(void) {
   if (!recording_prepare()) return false;
+  sampling_start();
   enum placing placing = LOAD(header) || link_library("PMPI_Init") ? PLACE_LATER : PLACE_NOW;
   if (!lock_take(&lock)) return false;
   if (!header) {
@@ -99,6 +105,8 @@ __attribute__((destructor)) static void note_exit(void) {
   if (!self.frame && !self.busy) timers_retire();
   if (!(header->flags & FLAG_FINISHED) || timers.linked) store_checkpoint(0);
   if (!is_placed && !self.frame) store_place(header->rank, header->ranks);
+  if (!is_placed) sampling_name_file(file_home());
+  sampling_stop();
   if (!has_mpi) store_set_flag(FLAG_FINISHED, true);
   store_set_flag(FLAG_EXITED, true);
   store_close();

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "folder.h"
+#include "sampling.h"
 #include "tape.h"
 #include "timer_hooks.h"
 
@@ -21,6 +22,7 @@ static struct thread *idle;
 static void retire(void *state) {
   struct thread *thread = state;
   timers_retire();  // they write to its records
+  activity_retire();
   self.thread = NULL;
   thread->position->step = THREAD_ENDED;
   pthread_mutex_lock(&lock);

@@ -2,6 +2,8 @@
 #ifndef RANKSCOPE_H
 #define RANKSCOPE_H
 
+#include <stddef.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -12,6 +14,17 @@ int rankscope_end(const char *name);
 
 /* Like rankscope_begin, but returns a copy of the name that lasts as long as the process, or else a null pointer. */
 const char *rankscope_begin_named(const char *name);
+
+/* Under `rankscope run --memory` or `--sample`, once any rank has called these, only what lies between them is sampled.
+   They act on all threads of the process, and may be nested and repeated. */
+void rankscope_sampling_begin(void);
+void rankscope_sampling_end(void);
+
+/* Gives memory a name and a shape for `rankscope memory`, until it is unregistered or freed. There are 0 to 15 extents,
+   in the order of C's declarations: the last varies fastest. Both return 0, or -1 for a bad argument. */
+int rankscope_register_array(const char *name, const void *address, size_t element_size, int dimensions,
+                             const size_t *extents);
+int rankscope_unregister_array(const char *name);
 
 #ifdef __cplusplus
 }

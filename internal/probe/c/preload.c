@@ -1,0 +1,166 @@
+// A library of its own that tells the probe of each allocation. It is preloaded only for `run --memory`, and before
+// any allocator that the user preloads, whereas the probe comes last.
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "allocators.h"
+
+#pragma weak rankscope_probe_allocated
+#pragma weak rankscope_probe_releasing
+
+// A sanitizer or another tool may allocate while we look for its functions, and so does dlsym.
+enum { EARLY_SIZE = 16384, EARLY_ALIGNMENT = 16 };
+static _Alignas(EARLY_ALIGNMENT) char early[EARLY_SIZE];
+static size_t early_used;
+
+// Allocators call mmap and each other, and so does the probe. Only the outermost call is the program's.
+static __thread struct { bool inside, searching; } self __attribute__((tls_model("initial-exec")));
+
+static COLD void *find(void **place, const char *name) {
+  if (self.searching) return NULL;
+  int saved_errno = errno;
+  self.searching = true;
+  STORE(*place, dlsym(RTLD_NEXT, name));
+  self.searching = false;
+  errno = saved_errno;
+  return *place;
+}
+
+// Declares `next`, the function that ours hides. It is null while this thread is looking for one.
+#define FIND_NEXT(function) \
+  static void *found;       \
+  __typeof__(&(function)) next = LIKELY(LOAD(found)) ? found : find(&found, #function)
+
+static COLD void *allocate_early(size_t size) {
+  size_t room = (size + EARLY_ALIGNMENT) / EARLY_ALIGNMENT * EARLY_ALIGNMENT;
+  size_t start = size < EARLY_SIZE ? __atomic_fetch_add(&early_used, room, __ATOMIC_RELAXED) : EARLY_SIZE;
+  return start + size < EARLY_SIZE ? early + start : NULL;
+}
+
+INLINE bool is_early(const void *block) { return (uintptr_t)block - (uintptr_t)early < EARLY_SIZE; }
+
+INLINE bool enter(void) {
+  if (UNLIKELY(self.inside || !rankscope_probe_allocated)) return false;
+  self.inside = true;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  return true;
+}
+
+INLINE void leave(bool outermost) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if (LIKELY(outermost)) self.inside = false;
+}
+
+// Inlined, this sees the frame of the wrapper's caller.
+INLINE void *leave_with(bool outermost, enum allocation kind, void *block, size_t size) {
+  if (LIKELY(outermost && block && block != MAP_FAILED))
+    rankscope_probe_allocated(kind, (word)block, size, __builtin_dwarf_cfa(), (word)__builtin_return_address(0));
+  leave(outermost);
+  return block;
+}
+
+EXPORT void *malloc(size_t size) {
+  FIND_NEXT(malloc);
+  if (UNLIKELY(!next)) return allocate_early(size);
+  bool outermost = enter();
+  return leave_with(outermost, BLOCK, next(size), size);
+}
+
+EXPORT void *calloc(size_t count, size_t size) {
+  FIND_NEXT(calloc);
+  if (UNLIKELY(!next)) return allocate_early(count * size);
+  bool outermost = enter();
+  return leave_with(outermost, BLOCK, next(count, size), count * size);
+}
+
+EXPORT void free(void *block) {
+  FIND_NEXT(free);
+  if (UNLIKELY(!next || is_early(block))) return;
+  bool outermost = enter();
+  if (LIKELY(outermost)) rankscope_probe_releasing(BLOCK, (word)block, 0);
+  next(block);
+  leave(outermost);
+}
+
+EXPORT void *realloc(void *block, size_t size) {
+  FIND_NEXT(realloc);
+  if (UNLIKELY(!next || is_early(block))) {
+    if (block && !is_early(block)) return NULL;
+    size_t most = block ? (size_t)(early + EARLY_SIZE - (char *)block) : 0;
+    void *moved = malloc(size);
+    if (moved && block) memmove(moved, block, size < most ? size : most);
+    return moved;
+  }
+  bool outermost = enter();
+  if (LIKELY(outermost)) rankscope_probe_releasing(BLOCK, (word)block, 0);
+  return leave_with(outermost, BLOCK, next(block, size), size);
+}
+
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
+  FIND_NEXT(posix_memalign);
+  if (UNLIKELY(!next)) return ENOMEM;
+  bool outermost = enter();
+  int error = next(block, alignment, size);
+  leave_with(outermost, BLOCK, error ? NULL : *block, size);
+  return error;
+}
+
+#define WRAP_ALLOCATOR(function, parameters, arguments)                      \
+  EXPORT void *function parameters {                                         \
+    FIND_NEXT(function);                                                     \
+    bool outermost = enter();                                                \
+    return leave_with(outermost, BLOCK, next ? next arguments : NULL, size); \
+  }
+
+WRAP_ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
+WRAP_ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size))
+WRAP_ALLOCATOR(valloc, (size_t size), (size))
+WRAP_ALLOCATOR(pvalloc, (size_t size), (size))
+
+// An allocator that is setting itself up may not be re-entered, as dlsym would do. So these three are looked up when
+// this library starts, and until then go straight to the kernel.
+static __typeof__(&mmap) next_mmap;
+static __typeof__(&munmap) next_munmap;
+static __typeof__(&mremap) next_mremap;
+
+__attribute__((constructor)) static void find_mappers(void) {
+  next_mmap = dlsym(RTLD_NEXT, "mmap");
+  next_munmap = dlsym(RTLD_NEXT, "munmap");
+  next_mremap = dlsym(RTLD_NEXT, "mremap");
+}
+
+EXPORT void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
+  bool outermost = enter();
+  void *pages = next_mmap ? next_mmap(address, size, protection, flags, fd, offset)
+                          : (void *)syscall(SYS_mmap, address, size, (long)protection, (long)flags, (long)fd, offset);
+  return leave_with(outermost, MAPPING, pages, size);
+}
+
+EXPORT void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
+    __attribute__((alias("mmap")));
+
+EXPORT int munmap(void *address, size_t size) {
+  bool outermost = enter();
+  if (outermost) rankscope_probe_releasing(MAPPING, (word)address, size);
+  int result = next_munmap ? next_munmap(address, size) : (int)syscall(SYS_munmap, address, size);
+  leave(outermost);
+  return result;
+}
+
+EXPORT void *mremap(void *address, size_t old_size, size_t size, int flags, ...) {
+  va_list more;
+  va_start(more, flags);
+  void *wish = va_arg(more, void *);
+  va_end(more);
+  if (!(flags & ~MREMAP_MAYMOVE)) wish = NULL;
+  bool outermost = enter();
+  if (outermost) rankscope_probe_releasing(MAPPING, (word)address, old_size);
+  void *pages = next_mremap ? next_mremap(address, old_size, size, flags, wish)
+                            : (void *)syscall(SYS_mremap, address, old_size, size, (long)flags, wish);
+  return leave_with(outermost, MAPPING, pages, size);
+}
