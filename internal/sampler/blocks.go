@@ -83,7 +83,7 @@ func (r *rank) allocated(n note) {
 
 func (r *rank) freed(address uint64) {
 	if size, from := r.heap.remove(address); from != nil {
-		r.release(address, size)
+		r.endArrays(address, size)
 		r.charge(from)
 	}
 }
@@ -111,7 +111,7 @@ func (r *rank) unmapped(start, size uint64) {
 		r.charge(r.mappers[was.Inode])
 	}
 	r.mappings.Add(perf.Mapping{Start: start, End: pageEnd(start, size)})
-	r.release(start, size)
+	r.endArrays(start, size)
 }
 
 // blockAt gives a nil site if the address is in no block that is known.

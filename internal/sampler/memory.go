@@ -60,8 +60,8 @@ func (m *memory) unregister(name string) {
 	m.arrays = slices.DeleteFunc(m.arrays, func(a array) bool { return a.Name == name })
 }
 
-// release ends the arrays in memory that has been given back.
-func (m *memory) release(start, size uint64) {
+// endArrays ends those in memory that has been given back.
+func (m *memory) endArrays(start, size uint64) {
 	m.arrays = slices.DeleteFunc(m.arrays, func(a array) bool { return a.start-start < size })
 }
 

@@ -26,7 +26,7 @@ type sampleCoder struct {
 	bad   bool
 }
 
-func flag(bit uint64, on bool) uint64 {
+func bitIf(bit uint64, on bool) uint64 {
 	if on {
 		return bit
 	}
@@ -41,9 +41,9 @@ func (c *sampleCoder) put(values ...uint64) {
 
 func (c *sampleCoder) encode(s *trace.Sample, inRegion bool) {
 	last, a := &c.last, s.Access
-	flags := uint64(s.Flags) | flag(sampleInRegion, inRegion) | flag(sampleHasAddress, s.Variable != trace.NoVariable) |
-		flag(sampleHasContext, s.Weight != last.Weight || s.Timer != last.Timer || s.Thread != last.Thread || s.TID != last.TID || s.CPU != last.CPU) |
-		flag(sampleWasMeasured, s.Latency != 0 || a != trace.MemoryAccess{Operation: a.Operation})
+	flags := uint64(s.Flags) | bitIf(sampleInRegion, inRegion) | bitIf(sampleHasAddress, s.Variable != trace.NoVariable) |
+		bitIf(sampleHasContext, s.Weight != last.Weight || s.Timer != last.Timer || s.Thread != last.Thread || s.TID != last.TID || s.CPU != last.CPU) |
+		bitIf(sampleWasMeasured, s.Latency != 0 || a != trace.MemoryAccess{Operation: a.Operation})
 	c.data = append(c.data, byte(flags), byte(a.Operation))
 	c.put(uint64(s.Time-last.Time), uint64(s.Instruction))
 	if flags&sampleHasContext != 0 {
@@ -55,7 +55,7 @@ func (c *sampleCoder) encode(s *trace.Sample, inRegion bool) {
 		*base = s.Address - s.Offset
 	}
 	if flags&sampleWasMeasured != 0 {
-		c.put(uint64(s.Latency), uint64(a.Level), uint64(a.Snoop), uint64(a.TLB), flag(1, a.Missed)|flag(2, a.Locked))
+		c.put(uint64(s.Latency), uint64(a.Level), uint64(a.Snoop), uint64(a.TLB), bitIf(1, a.Missed)|bitIf(2, a.Locked))
 	}
 	c.last = *s
 	c.count++
