@@ -129,6 +129,9 @@ func TestSamplesNameEveryKindOfMemory(t *testing.T) {
 		if !strings.Contains(result.Stdout, "an address was reused") {
 			t.Errorf("the allocator did not reuse the address:\n%v", result)
 		}
+		if !strings.Contains(result.Stdout, "munmap is in libc.so") {
+			t.Errorf("MPI libraries would put their hook in the wrong place:\n%v", result)
+		}
 		for rank := range trace.Rank(2) {
 			samples, how := readSamples(t, dir, rank)
 			if how.Cut || how.Lost > 0 || len(how.Notes) > 0 {
@@ -236,10 +239,11 @@ func TestSamplesOfOneProgram(t *testing.T) {
 		home, err := os.MkdirTemp("", "rankscope-user-")
 		mustWork(t, err)
 		defer os.RemoveAll(home)
-		const copyAll = `cp -r "$1" "$2" "$3" "$4" . && chown -R 65534 . && chmod 755 .`
-		mpitest.Command{Args: []string{"sh", "-c", copyAll, "sh", binary, cacheDir, stages, filepath.Join(sharedSDK(t), "lib")}, Dir: home}.Run(t).MustSucceed(t)
+		mustWork(t, os.Chmod(filepath.Dir(binary), 0o755))
+		const moveIn = `cp -r "$1" "$2" . && chown -R 65534 .`
+		mpitest.Command{Args: []string{"sh", "-c", moveIn, "sh", cacheDir, stages}, Dir: home}.Run(t).MustSucceed(t)
 		asUser := []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env", "HOME=" + home, "XDG_CACHE_HOME=" + home + "/cache",
-			"LD_LIBRARY_PATH=" + home + "/lib", "./rankscope", "run", "-o", "run"}
+			binary, "run", "-o", "run"}
 		inJob(m, home, slices.Concat(asUser, oftenSampled, m.Launcher(2, "./stages"))...).Run(t).MustSucceed(t)
 		expectAllStages(t, filepath.Join(home, "run"), 1)
 	})

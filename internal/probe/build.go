@@ -192,7 +192,7 @@ func compile(compiler, path string) error {
 		return err
 	}
 	// Builtins would turn our wrappers into calls of each other.
-	if err := run("-fno-builtin", "-shared", "-Wl,-z,now", "-o", "allocators.so", allocatorsName, "-ldl"); err != nil {
+	if err := run("-fno-builtin", "-shared", "-Wl,-z,now", "-Wl,--version-script=preload.map", "-o", "allocators.so", allocatorsName, "-ldl"); err != nil {
 		return err
 	}
 	return errors.Join(install(filepath.Join(dir, "allocators.so"), Allocators(path)), install(filepath.Join(dir, "probe.so"), path))

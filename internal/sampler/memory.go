@@ -65,6 +65,15 @@ func (m *memory) endArrays(start, size uint64) {
 	m.arrays = slices.DeleteFunc(m.arrays, func(a array) bool { return a.start-start < size })
 }
 
+// isMapped asks the blocks too, since the kernel does not tell of mremap, which realloc uses.
+func (r *rank) isMapped(address uint64) bool {
+	if r.space.Find(address) != nil {
+		return true
+	}
+	_, _, from := r.blockAt(address)
+	return from != nil
+}
+
 // noteStack learns which mapping is a thread's stack.
 func (r *rank) noteStack(tid int32, pointer uint64) {
 	if known := r.stacks[tid]; known == nil || pointer < known.Start || pointer >= known.End {

@@ -156,7 +156,7 @@ func (r *rank) blame(s *trace.Sample, m *module, record *perf.Record) {
 	if s.IP = access.At; !access.Found || !record.HasRegisters || r.facts.Method != trace.Timer {
 		return
 	}
-	if r.space.Find(access.Address) == nil { // a null at the end of a list, a prefetch past an array, or a wrong guess
+	if !r.isMapped(access.Address) { // a null at the end of a list, a prefetch past an array, or a wrong guess
 		return
 	}
 	s.Address, s.Access.Operation = access.Address, trace.Load

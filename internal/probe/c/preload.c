@@ -122,6 +122,16 @@ WRAP_ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size))
 WRAP_ALLOCATOR(valloc, (size_t size), (size))
 WRAP_ALLOCATOR(pvalloc, (size_t size), (size))
 
+// UCX and Open MPI learn of unmapping by overwriting the code that dlsym gives for these three, and that has to be the
+// C library's, which `free` uses too. So ours have a version that is not the default: programs that were linked with
+// the C library ask for just that version, and dlsym passes it over.
+#if defined(__x86_64__)
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#else
+#define FIRST_GLIBC "GLIBC_2.17"
+#endif
+#define EXPORT_BY_VERSION(function, name) __asm__(".symver " #function "," #name "@" FIRST_GLIBC)
+
 // An allocator that is setting itself up may not be re-entered, as dlsym would do. So these three are looked up when
 // this library starts, and until then go straight to the kernel.
 static __typeof__(&mmap) next_mmap;
@@ -134,17 +144,16 @@ __attribute__((constructor)) static void find_mappers(void) {
   next_mremap = dlsym(RTLD_NEXT, "mremap");
 }
 
-EXPORT void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
+EXPORT void *rankscope_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
   bool outermost = enter();
   void *pages = next_mmap ? next_mmap(address, size, protection, flags, fd, offset)
                           : (void *)syscall(SYS_mmap, address, size, (long)protection, (long)flags, (long)fd, offset);
   return leave_with(outermost, MAPPING, pages, size);
 }
 
-EXPORT void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
-    __attribute__((alias("mmap")));
+EXPORT __typeof__(mmap) rankscope_mmap64 __attribute__((alias("rankscope_mmap")));
 
-EXPORT int munmap(void *address, size_t size) {
+EXPORT int rankscope_munmap(void *address, size_t size) {
   bool outermost = enter();
   if (outermost) rankscope_probe_releasing(MAPPING, (word)address, size);
   int result = next_munmap ? next_munmap(address, size) : (int)syscall(SYS_munmap, address, size);
@@ -152,7 +161,7 @@ EXPORT int munmap(void *address, size_t size) {
   return result;
 }
 
-EXPORT void *mremap(void *address, size_t old_size, size_t size, int flags, ...) {
+EXPORT void *rankscope_mremap(void *address, size_t old_size, size_t size, int flags, ...) {
   va_list more;
   va_start(more, flags);
   void *wish = va_arg(more, void *);
@@ -164,3 +173,8 @@ EXPORT void *mremap(void *address, size_t old_size, size_t size, int flags, ...)
                             : (void *)syscall(SYS_mremap, address, old_size, size, (long)flags, wish);
   return leave_with(outermost, MAPPING, pages, size);
 }
+
+EXPORT_BY_VERSION(rankscope_mmap, mmap);
+EXPORT_BY_VERSION(rankscope_mmap64, mmap64);
+EXPORT_BY_VERSION(rankscope_munmap, munmap);
+EXPORT_BY_VERSION(rankscope_mremap, mremap);

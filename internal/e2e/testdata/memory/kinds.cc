@@ -102,5 +102,7 @@ int main(int argc, char **argv) {
   rankscope_begin("library");
   reinterpret_cast<void (*)()>(dlsym(dlopen(argv[1], RTLD_NOW), "walk_in_library"))();
   rankscope_end("library");
+  Dl_info found;
+  if (dladdr(dlsym(RTLD_DEFAULT, "munmap"), &found)) printf("munmap is in %s\n", strrchr(found.dli_fname, '/') + 1);
   MPI_Finalize();
 }
