@@ -53,6 +53,8 @@ func readSamples(t *testing.T, dir string, rank trace.Rank) (samples []namedSamp
 	d := openTrace(t, dir).Definitions()
 	if d.Sampling == nil {
 		t.Fatal("the run has no samples")
+	} else if len(d.Sampling.Warnings) > 0 {
+		t.Error(d.Sampling.Warnings)
 	}
 	how, err := d.Sampling.Source.Samples(rank, func(batch []trace.Sample) error {
 		for _, s := range batch {

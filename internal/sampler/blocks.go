@@ -64,7 +64,9 @@ func (r *rank) siteOf(n note) *site {
 	if s == nil && len(r.sites) < mostSites && depth > 0 {
 		s = &site{key: uint16(n.word(2))}
 		for _, address := range key[:depth] {
-			s.frames = append(s.frames, frame{r.moduleAt(address - 1), address})
+			if m := r.moduleAt(address - 1); m == nil || !m.isOurs || len(s.frames) == 0 {
+				s.frames = append(s.frames, frame{m, address})
+			}
 		}
 		r.sites[key] = s
 	} else if s == nil {

@@ -14,15 +14,18 @@ import (
 	"github.com/rankscope/rankscope/internal/x86"
 )
 
-// mpiLibrary matches the probe and the parts of MPI libraries. Their threads make no MPI calls, and not every call is
-// seen by the probe.
-var mpiLibrary = regexp.MustCompile(`^(probe-[0-9a-f]+\.so|librankscope-probe|mca_|lib(mpi|mpich|mpifort|mpicxx|open-pal|open-rte|pmix|ucp|uct|ucs|fabric|psm2)[-_.])`)
+// ownLibrary matches ours, whose files are gone by the time that samples are named.
+var ownLibrary = regexp.MustCompile(`^((probe|allocators)-[0-9a-f]+\.so|librankscope-probe)`)
+
+// mpiLibrary matches the parts of MPI libraries. Their threads make no MPI calls, and not every call is seen by the probe.
+var mpiLibrary = regexp.MustCompile(`^(mca_|lib(mpi|mpich|mpifort|mpicxx|open-pal|open-rte|pmix|ucp|uct|ucs|fabric|psm2)[-_.])`)
 
 // elfFile is shared by all ranks. It is opened as soon as it is mapped, since it may be rebuilt while the job runs.
 type elfFile struct {
 	layout *symbol.Layout
-	code   *x86.Code // nil for another architecture
+	code   *x86.Code // nil for another architecture, and for our own
 	isMPI  bool
+	isOurs bool
 }
 
 type fileKey struct {
@@ -43,9 +46,11 @@ func (files elfFiles) open(m *perf.Mapping) (*elfFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	files[key] = &elfFile{layout: layout, isMPI: mpiLibrary.MatchString(path.Base(m.Path))}
-	files[key].code, _ = x86.Open(m.Path)
-	return files[key], nil
+	file := &elfFile{layout: layout, isMPI: mpiLibrary.MatchString(path.Base(m.Path)), isOurs: ownLibrary.MatchString(path.Base(m.Path))}
+	if files[key] = file; !file.isOurs {
+		file.code, _ = x86.Open(m.Path)
+	}
+	return file, nil
 }
 
 // module is an ELF file in one rank.
@@ -118,7 +123,7 @@ func (c *code) moduleAt(address uint64) *module {
 }
 
 func (r *rank) codeAddress(m *module, address uint64) native.CodeAddress {
-	if m == nil {
+	if m == nil || m.isOurs {
 		return native.CodeAddress{}
 	}
 	if m.id == 0 {
@@ -129,13 +134,15 @@ func (r *rank) codeAddress(m *module, address uint64) native.CodeAddress {
 
 // instructionAt takes all code of a mapping that is no module as one instruction.
 func (r *rank) instructionAt(m *module, ip uint64) trace.InstructionID {
-	if m != nil {
+	if m != nil && !m.isOurs {
 		return defined(m.instructions, ip, func() trace.InstructionID {
 			return r.writer.Instruction(native.RawInstruction{CodeAddress: r.codeAddress(m, ip), IP: ip})
 		})
 	}
 	area := "[generated code]"
-	if mapping := r.space.Find(ip); mapping != nil && mapping.Path != "" {
+	if m != nil {
+		area = "[rankscope]"
+	} else if mapping := r.space.Find(ip); mapping != nil && mapping.Path != "" {
 		area = path.Base(mapping.Path)
 	}
 	return defined(r.areas, area, func() trace.InstructionID { return r.writer.Instruction(native.RawInstruction{IP: ip, Area: area}) })

@@ -104,7 +104,7 @@ func (r *rank) variableAt(address uint64) (id trace.VariableID, offset uint64) {
 	if start, size, from := r.blockAt(address); from != nil {
 		return r.heapVariable(from, size), address - start
 	}
-	if m := r.moduleAt(address); m != nil {
+	if m := r.moduleAt(address); m != nil && !m.isOurs {
 		return r.staticAt(m, address)
 	}
 	v, mapping := trace.Variable{Name: "other memory", Kind: trace.Unnamed}, r.space.Find(address)
@@ -117,6 +117,7 @@ func (r *rank) variableAt(address uint64) (id trace.VariableID, offset uint64) {
 		v.Name = "other heap"
 	case strings.HasPrefix(mapping.Path, "/dev/shm/") || strings.HasSuffix(mapping.Path, " (deleted)"): // with names that differ on each host
 		v.Name = "shared memory"
+	case ownLibrary.MatchString(path.Base(mapping.Path)):
 	default:
 		v.Name = "mapping of " + path.Base(mapping.Path)
 	}
