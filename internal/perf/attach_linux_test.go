@@ -143,7 +143,7 @@ func refusing(err error, which func(*fakeEvent) bool) func(*fakeEvent) error {
 }
 
 func TestHardwareAndItsFallbacks(t *testing.T) {
-	const clock, timer = "1/0x0 0-11, ", "1/0x0 registers 0-11"
+	const clock, timer = "1/0x0 registers 0-11, ", "1/0x0 registers 0-11"
 	const hybrid = clock + "10/0x5d0:3 4-11, 10/0x6d0:3 4-11, 4/0x1cd:3 led 0-3, 4/0x2cd:3 0-3"
 	needsLeader := refusing(unix.ENODATA, func(e *fakeEvent) bool {
 		return e.Config[0] == 0x1cd && (e.leader == nil || e.leader.Config[0] != 0x8203)
@@ -268,7 +268,7 @@ func TestDrainMergesRingsAndEvents(t *testing.T) {
 	write := func(hardware bool, cpu int, time uint64, mode uint16) {
 		for _, e := range k.events {
 			if e.tid == fakePID && e.cpu == cpu && e.IsClock() != hardware {
-				words := []uint64{e.id, 0x401000, fakePID, time, uint64(cpu), 1}
+				words := []uint64{e.id, 0x401000, fakePID, time, uint64(cpu), 1, 0} // with no registers
 				if hardware {
 					words = []uint64{e.id, 0x401000, fakePID, time, 0xbeef, uint64(cpu), 1, 300, 2}
 				}

@@ -144,6 +144,7 @@ func TestFieldsOfVaryingSize(t *testing.T) {
 		Kind: Sample, PID: 5, TID: 6, CPU: 3, Time: 777, IP: 0x401000, Address: 0xbeef, Period: 4000, Latency: math.MaxUint32, Exact: true,
 		Access:       trace.MemoryAccess{Operation: trace.Load, Level: trace.L2, Snoop: trace.SnoopNone, TLB: trace.TLBHit},
 		HasRegisters: true, Registers: [16]uint64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, Event: event,
+		DataSource: 0x10468100442,
 	}
 	var got Record
 	if wanted, err := d.Decode(sampleOfEverything, &got); !wanted || err != nil || got != want {

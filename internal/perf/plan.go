@@ -77,7 +77,7 @@ func (p *plan) addClock(root fs.FS, q Request) {
 		Rate:  1e9 / p.limited(root, cmp.Or(q.ClockFrequency, DefaultClockFrequency)),
 		Flags: everyFlag | userOnly | flagMmap | flagMmap2 | flagMmapData | flagComm | flagCommExec | flagTask,
 	}
-	if p.method == trace.Timer {
+	if p.method != "" { // with hardware too, since the stack pointer shows where a thread's stack is
 		clock.SampleType |= sampleUserRegisters
 		clock.UserRegisters = x86Registers
 	}
