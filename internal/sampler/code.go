@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/format/samplenames"
 	"github.com/rankscope/rankscope/internal/perf"
 	"github.com/rankscope/rankscope/internal/symbol"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -17,14 +18,11 @@ import (
 // ownLibrary matches ours, whose files are gone by the time that samples are named.
 var ownLibrary = regexp.MustCompile(`^((probe|allocators)-[0-9a-f]+\.so|librankscope-probe)`)
 
-// mpiLibrary matches the parts of MPI libraries. Their threads make no MPI calls, and not every call is seen by the probe.
-var mpiLibrary = regexp.MustCompile(`^(mca_|lib(mpi|mpich|mpifort|mpicxx|open-pal|open-rte|pmix|ucp|uct|ucs|fabric|psm2)[-_.])`)
-
 // elfFile is shared by all ranks. It is opened as soon as it is mapped, since it may be rebuilt while the job runs.
 type elfFile struct {
 	layout *symbol.Layout
 	code   *x86.Code // nil for another architecture, and for our own
-	isMPI  bool
+	isMPI  bool      // its threads make no MPI calls, and not every call is seen by the probe
 	isOurs bool
 }
 
@@ -46,7 +44,7 @@ func (files elfFiles) open(m *perf.Mapping) (*elfFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &elfFile{layout: layout, isMPI: mpiLibrary.MatchString(path.Base(m.Path)), isOurs: ownLibrary.MatchString(path.Base(m.Path))}
+	file := &elfFile{layout: layout, isMPI: samplenames.IsMPI(m.Path), isOurs: ownLibrary.MatchString(path.Base(m.Path))}
 	if files[key] = file; !file.isOurs {
 		file.code, _ = x86.Open(m.Path)
 	}

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -185,40 +183,4 @@ func surveySamples(dir string, ranks []trace.Rank) *sampleSurvey {
 func expectsSamples(dir string, rank trace.Rank) bool {
 	f, err := readCounters(rankPath(dir, rank))
 	return err == nil && f.process.get("sample") != "" && f.process.get("sample_failure") == ""
-}
-
-// variableList gives each variable a name of its own.
-type variableList struct {
-	variables []trace.Variable
-	ids       map[string]trace.VariableID // by what makes two the same
-	taken     map[string]bool
-}
-
-// sameness leaves out an array's slowest extent, which often differs between ranks and does not change its indices.
-func sameness(v trace.Variable) string {
-	dimensions := slices.Clone(v.Shape.Dimensions)
-	if len(dimensions) > 0 {
-		dimensions[len(dimensions)-1].Extent = 0
-	}
-	return fmt.Sprintf("%q %s %q %d %q %d %v %t", v.Name, v.Kind, v.Frame.File, v.Frame.Line, v.Frame.Module, v.Shape.ElementBytes, dimensions, v.Shape.Fortran)
-}
-
-func (l *variableList) add(v trace.Variable) trace.VariableID {
-	same := sameness(v)
-	if id, known := l.ids[same]; known {
-		if first := &l.variables[id]; v.Bytes > first.Bytes {
-			first.Bytes, first.Shape = v.Bytes, v.Shape
-		}
-		return id
-	}
-	name := v.Name
-	if l.taken[v.Name] && v.Kind == trace.Static && v.Frame.File != "" {
-		v.Name = fmt.Sprintf("%s (%s:%d)", name, path.Base(v.Frame.File), v.Frame.Line)
-	}
-	for n := 2; l.taken[v.Name]; n++ {
-		v.Name = name + " #" + strconv.Itoa(n)
-	}
-	l.ids[same], l.taken[v.Name] = trace.VariableID(len(l.variables)), true
-	l.variables = append(l.variables, v)
-	return l.ids[same]
 }

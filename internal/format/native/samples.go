@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/format/samplenames"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -46,14 +47,14 @@ func (r *run) defineSampling(request string, ranksAreFinal bool) error {
 		s.instructions[key] = trace.InstructionID(len(d.Sampling.Instructions))
 		d.Sampling.Instructions = append(d.Sampling.Instructions, names.Instructions[key])
 	}
-	list := variableList{ids: map[string]trace.VariableID{}, taken: map[string]bool{}}
-	list.add(trace.Variable{Name: "other memory", Kind: trace.Unnamed})
+	var list samplenames.Variables
+	list.Add(trace.Variable{Name: "other memory", Kind: trace.Unnamed})
 	for _, key := range slices.Sorted(maps.Keys(names.Variables)) { // registered names come before static ones, and so stay plain
 		for _, m := range names.Variables[key] {
-			s.variables[key] = append(s.variables[key], part{m.Offset, list.add(m.Variable)})
+			s.variables[key] = append(s.variables[key], part{m.Offset, list.Add(m.Variable)})
 		}
 	}
-	d.Sampling.Variables, d.Sampling.Source = list.variables, s
+	d.Sampling.Variables, d.Sampling.Source = list.All(), s
 	return nil
 }
 
