@@ -40,7 +40,8 @@ static void append(struct lane *lane, struct activity activity) {
     *latest = activity;
     return;
   }
-  if (count >= WINDOW && activity.since - lane->entries[(count - WINDOW) % LANE_ENTRIES].since < WINDOW * GRID_NS)
+  if (count >= WINDOW &&
+      activity.since - lane->entries[(count - WINDOW) % LANE_ENTRIES].since < (int64_t)WINDOW * GRID_NS)
     activity.since = (activity.since / GRID_NS + 1) * GRID_NS;
   lane->entries[count % LANE_ENTRIES] = activity;
   STORE(lane->written, count + 1);

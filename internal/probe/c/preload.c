@@ -110,17 +110,15 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
   return error;
 }
 
-#define WRAP_ALLOCATOR(function, parameters, arguments)                      \
-  EXPORT void *function parameters {                                         \
-    FIND_NEXT(function);                                                     \
-    bool outermost = enter();                                                \
-    return leave_with(outermost, BLOCK, next ? next arguments : NULL, size); \
-  }
+#define RETURN_BLOCK(function, ...) \
+  FIND_NEXT(function);              \
+  bool outermost = enter();         \
+  return leave_with(outermost, BLOCK, next ? next(__VA_ARGS__) : NULL, size)
 
-WRAP_ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-WRAP_ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size))
-WRAP_ALLOCATOR(valloc, (size_t size), (size))
-WRAP_ALLOCATOR(pvalloc, (size_t size), (size))
+EXPORT void *aligned_alloc(size_t alignment, size_t size) { RETURN_BLOCK(aligned_alloc, alignment, size); }
+EXPORT void *memalign(size_t alignment, size_t size) { RETURN_BLOCK(memalign, alignment, size); }
+EXPORT void *valloc(size_t size) { RETURN_BLOCK(valloc, size); }
+EXPORT void *pvalloc(size_t size) { RETURN_BLOCK(pvalloc, size); }
 
 // UCX and Open MPI learn of unmapping by overwriting the code that dlsym gives for these three, and that has to be the
 // C library's, which `free` uses too. So ours have a version that is not the default: programs that were linked with
