@@ -22,6 +22,7 @@ func (b bench) perfData(program string, samples int64) (string, int64) {
 		if count >= samples {
 			return file, count
 		}
+		check(os.Remove(file))
 		seconds *= 1.05 * float64(samples) / float64(count) // the kernel did not keep up
 	}
 }

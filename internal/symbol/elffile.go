@@ -1,6 +1,7 @@
 package symbol
 
 import (
+	"bufio"
 	"debug/elf"
 	"encoding/hex"
 	"errors"
@@ -8,6 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/klauspost/compress/zlib"
 
 	"github.com/rankscope/rankscope/internal/portable"
 )
@@ -77,11 +80,32 @@ func (f *elfFile) contents(s *elf.Section) (data []byte) {
 		if r := s.Open(); s.Size == s.FileSize {
 			data = make([]byte, s.Size)
 			_, err = io.ReadFull(r, data)
-		} else {
+		} else if data = f.inflate(s); data == nil {
 			data, err = s.Data()
 		}
 	})
 	if failure != nil || err != nil {
+		return nil
+	}
+	return data
+}
+
+// inflate is a quicker way to the contents of a section that zlib has compressed, as in all of a
+// distribution's debug files. It gives nil for any other, and for one that claims an unusual ratio.
+func (f *elfFile) inflate(s *elf.Section) []byte {
+	const headerSize, mostRatio = 24, 32
+	stored := io.NewSectionReader(f.file, int64(s.Offset), int64(s.FileSize))
+	var header [headerSize]byte
+	if _, err := io.ReadFull(stored, header[:]); err != nil || s.Flags&elf.SHF_COMPRESSED == 0 || f.Class != elf.ELFCLASS64 ||
+		elf.CompressionType(f.ByteOrder.Uint32(header[:])) != elf.COMPRESS_ZLIB || s.Size > mostRatio*s.FileSize {
+		return nil
+	}
+	unpacked, err := zlib.NewReader(bufio.NewReaderSize(stored, 64<<10))
+	if err != nil {
+		return nil
+	}
+	data := make([]byte, s.Size)
+	if _, err := io.ReadFull(unpacked, data); err != nil {
 		return nil
 	}
 	return data

@@ -37,7 +37,7 @@ const (
 // Code is the machine code of one ELF file. It is not safe for concurrent use.
 type Code struct {
 	file         *file
-	plans        map[uint64]plan      // by ELF address
+	plans        map[uint64]*plan     // by ELF address
 	functions    map[uint64]*function // by their start
 	instructions int                  // of those functions
 }
@@ -52,7 +52,7 @@ func Open(path string) (*Code, error) {
 }
 
 func newCode(f *file) *Code {
-	return &Code{file: f, plans: map[uint64]plan{}, functions: map[uint64]*function{}}
+	return &Code{file: f, plans: map[uint64]*plan{}, functions: map[uint64]*function{}}
 }
 
 // Close releases the file.
@@ -66,7 +66,7 @@ func (c *Code) Recover(ip, bias uint64, registers *[16]uint64) Access {
 		if len(c.plans) >= maxCachedPlans {
 			clear(c.plans)
 		}
-		p = newPlan(c.functionAt(ip-bias), ip-bias)
+		p = new(newPlan(c.functionAt(ip-bias), ip-bias))
 		c.plans[ip-bias] = p
 	}
 	return p.run(bias, registers)

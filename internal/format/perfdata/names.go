@@ -2,13 +2,10 @@ package perfdata
 
 import (
 	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/format/samplenames"
 	"github.com/rankscope/rankscope/internal/perf"
-	"github.com/rankscope/rankscope/internal/symbol"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -24,6 +21,14 @@ type memory struct {
 	code   perf.Space               // the executable parts of files, including any that have since been replaced
 	images map[*perf.Mapping]*image // of those, as far as they have been needed
 	stacks map[int32]*perf.Mapping  // by thread
+	recent *recent                  // nil after any change
+}
+
+// recent has the last answers, which most samples get again.
+type recent struct {
+	code  *perf.Mapping
+	image *image
+	data  [16]area // by instruction
 }
 
 // image is a file in one process.
@@ -35,6 +40,7 @@ type image struct {
 
 func (m *memory) add(mapping perf.Mapping) {
 	m.space.Add(mapping)
+	m.recent = nil
 	if mapping.Executable && isFile(mapping.Path) {
 		m.code.Add(mapping)
 		m.images = nil
@@ -56,12 +62,6 @@ type names struct {
 	sawHeap      bool
 }
 
-// member is a variable within an object, which has several if it is a common block.
-type member struct {
-	samplenames.Member
-	id trace.VariableID // NoVariable until it has a sample
-}
-
 func newNames(buildIDs map[string]string, written time.Time) *names {
 	return &names{namer: samplenames.New(), buildIDs: buildIDs, written: written, files: map[fileKey]*file{},
 		areas: map[string]trace.InstructionID{}, plain: map[string]trace.VariableID{}}
@@ -69,28 +69,22 @@ func newNames(buildIDs map[string]string, written time.Time) *names {
 
 // name gives a sample its instruction and variable, and by the timer method its address.
 func (n *names) name(s *trace.Sample, r *perf.Record, m *memory, p *plan) {
+	if m.recent == nil {
+		m.recent = &recent{}
+	}
 	var mapping *perf.Mapping
 	var in *image
 	if !r.Kernel {
-		mapping = m.space.Find(r.IP)
+		mapping, in = n.codeAt(m, r.IP)
 	}
-	if mapping != nil && mapping.Executable && isFile(mapping.Path) {
-		in = n.imageOf(m, mapping)
-		in.used = true
-	}
+	guessed := false
 	switch {
 	case in != nil && in.isMPI:
 		s.Flags, s.Address = s.Flags|trace.InMPI, 0
 	case in != nil && in.placed && p.method == trace.Timer && r.HasRegisters:
 		m.noteStack(r.TID, r.Registers[stackPointer])
 		blame(s, r, in)
-		// It may be the null at the end of a list, a prefetch past an array, or a wrong guess.
-		if s.Address < lowestAddress || s.Address >= kernelAddresses || p.mapsData && m.space.Find(s.Address) == nil {
-			s.Address, s.Access, s.Flags = 0, trace.MemoryAccess{}, trace.Clocked
-		}
-	}
-	if s.Address != 0 {
-		s.Variable, s.Offset = n.variableAt(m, s.Address)
+		guessed = true
 	}
 	switch {
 	case in != nil && in.placed:
@@ -98,14 +92,39 @@ func (n *names) name(s *trace.Sample, r *perf.Record, m *memory, p *plan) {
 	case in != nil:
 		s.Instruction = n.instructionIn(in, s.IP-mapping.Start+mapping.Offset)
 	case r.Kernel:
-		s.Instruction = n.area("[kernel]")
+		s.Instruction = n.codeArea("[kernel]")
 	case mapping == nil:
-		s.Instruction = n.area("")
+		s.Instruction = n.codeArea("")
 	case mapping.Path == "":
-		s.Instruction = n.area("[generated code]")
+		s.Instruction = n.codeArea("[generated code]")
 	default:
-		s.Instruction = n.area(path.Base(mapping.Path))
+		s.Instruction = n.codeArea(path.Base(mapping.Path))
 	}
+	if s.Address == 0 {
+		return
+	}
+	known := &m.recent.data[int(s.Instruction)%len(m.recent.data)]
+	if s.Address < known.start || s.Address >= known.end {
+		// It may be the null at the end of a list, a prefetch past an array, or a wrong guess.
+		if guessed && (s.Address < lowestAddress || p.mapsData && m.space.Find(s.Address) == nil) {
+			s.Address, s.Access, s.Flags = 0, trace.MemoryAccess{}, trace.Clocked
+			return
+		}
+		*known = n.variableAt(m, s.Address)
+	}
+	s.Variable, s.Offset = known.id, s.Address-known.base
+}
+
+// codeAt gives the mapping of an instruction if there is one, and its image if that is of a file.
+func (n *names) codeAt(m *memory, ip uint64) (*perf.Mapping, *image) {
+	r := m.recent
+	if r.code == nil || ip < r.code.Start || ip >= r.code.End {
+		if r.code, r.image = m.space.Find(ip), nil; r.code != nil && r.code.Executable && isFile(r.code.Path) {
+			r.image = n.imageOf(m, r.code)
+			r.image.used = true
+		}
+	}
+	return r.code, r.image
 }
 
 // blame moves a sample of time to the access that it had been waiting for.
@@ -159,125 +178,11 @@ func (n *names) instructionIn(in *image, address uint64) trace.InstructionID {
 	return id
 }
 
-func (n *names) area(name string) trace.InstructionID {
+func (n *names) codeArea(name string) trace.InstructionID {
 	id, known := n.areas[name]
 	if !known {
 		id, n.instructions = trace.InstructionID(len(n.instructions)), append(n.instructions, trace.Instruction{Frame: trace.Frame{Function: name}})
 		n.areas[name] = id
 	}
 	return id
-}
-
-// noteStack learns which mapping is a thread's stack.
-func (m *memory) noteStack(tid int32, pointer uint64) {
-	if known := m.stacks[tid]; known != nil && known.Start <= pointer && pointer < known.End {
-		return
-	}
-	if mapping := m.space.Find(pointer); mapping != nil && mapping.Path == "" {
-		if m.stacks == nil {
-			m.stacks = map[int32]*perf.Mapping{}
-		}
-		m.stacks[tid] = mapping
-	}
-}
-
-func (m *memory) isOnStack(address uint64) bool {
-	for _, stack := range m.stacks {
-		if stack.Start <= address && address < stack.End {
-			return true
-		}
-	}
-	return false
-}
-
-// variableAt gives an address the most telling name that it has now.
-func (n *names) variableAt(m *memory, address uint64) (id trace.VariableID, offset uint64) {
-	if address >= kernelAddresses {
-		return n.plainVariable("kernel memory", trace.Unnamed), 0
-	}
-	mapping := m.space.Find(address)
-	below, above := m.code.Around(address)
-	for _, code := range [...]*perf.Mapping{below, above} { // a file's constants may lie before its code
-		if code == nil || mapping != nil && isFile(mapping.Path) && mapping.Path != code.Path {
-			continue
-		}
-		// The kernel does not tell of unloading, but it does of whatever takes a file's place.
-		if now := m.space.Find(code.Start); now == nil || now.Path != code.Path {
-			continue
-		}
-		in := n.imageOf(m, code)
-		switch {
-		case in.placed && in.low <= address && address < in.high:
-			in.used = true
-			return n.staticAt(in, address)
-		case in.placed || mapping == nil:
-		case mapping.Path == code.Path:
-			in.used = true
-			return n.plainVariable("unnamed data of "+path.Base(in.path), trace.Unnamed), address - mapping.Start
-		case code == below && !isFile(mapping.Path) && m.follows(mapping, code.Path): // its zero-filled data, of unknown size
-			in.used = true
-			return n.plainVariable("other memory", trace.Unnamed), address - mapping.Start
-		}
-	}
-	name, kind := "other heap", trace.Unnamed
-	switch {
-	case mapping == nil:
-		return n.plainVariable("other memory", kind), 0
-	case mapping.Path == "[stack]" || mapping.Path == "" && m.isOnStack(address):
-		name, kind = "stack", trace.Stack
-	case mapping.Path == "[heap]" || mapping.Path == "" || strings.HasPrefix(mapping.Path, "/anon_hugepage"):
-		n.sawHeap = true
-	case strings.HasPrefix(mapping.Path, "/dev/shm/") || strings.HasSuffix(mapping.Path, deleted):
-		name = "shared memory"
-	default:
-		name = "mapping of " + path.Base(mapping.Path)
-	}
-	return n.plainVariable(name, kind), address - mapping.Start
-}
-
-// follows reports whether a mapping starts where one of a file ends.
-func (m *memory) follows(mapping *perf.Mapping, path string) bool {
-	before := m.space.Find(mapping.Start - 1)
-	return before != nil && before.Path == path
-}
-
-func (n *names) plainVariable(name string, kind trace.VariableKind) trace.VariableID {
-	id, known := n.plain[name]
-	if !known {
-		id = n.variables.Add(trace.Variable{Name: strings.ToValidUTF8(name, "\uFFFD"), Kind: kind})
-		n.plain[name] = id
-	}
-	return id
-}
-
-func (n *names) staticAt(in *image, address uint64) (id trace.VariableID, offset uint64) {
-	if object, known := in.layout.ObjectAt(address - in.bias); known {
-		members, offset := n.membersOf(in.file, object), address-in.bias-object.Start
-		after, _ := slices.BinarySearchFunc(members, offset, func(m member, offset uint64) int {
-			if m.Offset <= offset {
-				return -1
-			}
-			return 1
-		})
-		if after > 0 {
-			m := &members[after-1]
-			if m.id == trace.NoVariable {
-				m.id = n.variables.Add(m.Variable)
-			}
-			return m.id, offset - m.Offset
-		}
-	}
-	return n.plainVariable("unnamed data of "+path.Base(in.path), trace.Unnamed), address - in.low
-}
-
-func (n *names) membersOf(f *file, object symbol.Object) []member {
-	members, known := f.objects[object.Start]
-	if !known {
-		found, _ := n.namer.Statics(f.layout.Module(), object)
-		for _, m := range found {
-			members = append(members, member{m, trace.NoVariable})
-		}
-		f.objects[object.Start] = members
-	}
-	return members
 }

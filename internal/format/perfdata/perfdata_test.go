@@ -40,6 +40,14 @@ func TestSamplesHaveTheMappingsOfTheirMoment(t *testing.T) {
 	}
 }
 
+func TestAnAnswerHoldsOnlyForItsOwnArea(t *testing.T) {
+	mustRead(t, content{events: [][]byte{pebsEvent}, records: [][]byte{
+		mmap(7, 1, 0x100000, 4096, 0, false, "[heap]"), mmap(7, 1, 0x101000, 4096, 0, false, "[stack]"),
+		load(7, 2, 0x100008), load(7, 3, 0x100fff), load(7, 4, 0x101000), load(7, 5, 0x102000), load(7, 6, 0x100000)}}.file(),
+	).want(t, func(s sample) string { return fmt.Sprint(s.variable, " ", s.Offset) },
+		"other heap 8", "other heap 4095", "stack 0", "other memory 0", "other heap 0")
+}
+
 func TestLateMappingsAreToldOf(t *testing.T) {
 	got := mustRead(t, content{events: [][]byte{pebsEvent}, records: [][]byte{
 		load(7, 20, 1), round, round, mmap(7, 10, 0, 4096, 0, false, "/no/a"), load(7, 15, 1)}}.file())

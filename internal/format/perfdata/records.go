@@ -26,7 +26,7 @@ const (
 	recordCompressed2 = 83
 )
 
-const bufferSize = 256 << 10 // a record has up to 64 kB
+const bufferSize = 64 << 10 // holds the largest record, and stays in the cache
 
 var errCut = errors.New("it ends within a record")
 

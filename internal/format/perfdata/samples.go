@@ -10,11 +10,11 @@ import (
 const (
 	sampleWords = 11
 	blockSize   = 4 << 10 // each live process holds one
-	batchSize   = 1024
+	batchSize   = 256
 )
 
 func writeSample(w *spill.Writer, s *trace.Sample) {
-	a := s.Access
+	a := &s.Access
 	kind := int64(s.Flags) | int64(a.Operation)<<8 | int64(a.Level)<<16 | int64(a.Snoop)<<24 | int64(a.TLB)<<32
 	if a.Missed {
 		kind |= 1 << 40
@@ -27,13 +27,14 @@ func writeSample(w *spill.Writer, s *trace.Sample) {
 	w.Write(words[:])
 }
 
-func readSample(words []int64) trace.Sample {
-	kind := words[10]
-	return trace.Sample{Time: trace.Time(words[0]), Weight: uint64(words[1]), IP: uint64(words[2]), Address: uint64(words[3]),
-		Offset: uint64(words[3] - words[4]), Instruction: trace.InstructionID(words[5]), Variable: trace.VariableID(words[6]),
-		Timer: trace.NoTimer, TID: int32(words[7]), CPU: int32(words[8]), Latency: uint32(words[9]), Flags: trace.SampleFlags(kind),
-		Access: trace.MemoryAccess{Operation: trace.AccessOperation(kind >> 8), Level: trace.Level(kind >> 16), Snoop: trace.Snoop(kind >> 24),
-			TLB: trace.TLB(kind >> 32), Missed: kind>>40&1 != 0, Locked: kind>>41&1 != 0}}
+func readSample(s *trace.Sample, words []int64) {
+	s.Time, s.Weight, s.IP = trace.Time(words[0]), uint64(words[1]), uint64(words[2])
+	s.Address, s.Offset = uint64(words[3]), uint64(words[3]-words[4])
+	s.Instruction, s.Variable, s.Timer, s.Thread = trace.InstructionID(words[5]), trace.VariableID(words[6]), trace.NoTimer, 0
+	s.TID, s.CPU, s.Latency = int32(words[7]), int32(words[8]), uint32(words[9])
+	kind, a := words[10], &s.Access
+	s.Flags, a.Operation, a.Level = trace.SampleFlags(kind), trace.AccessOperation(kind>>8), trace.Level(kind>>16)
+	a.Snoop, a.TLB, a.Missed, a.Locked = trace.Snoop(kind>>24), trace.TLB(kind>>32), kind>>40&1 != 0, kind>>41&1 != 0
 }
 
 func since(origin, time uint64) trace.Time { return trace.Time(min(time-origin, math.MaxInt64/2)) }
@@ -43,7 +44,7 @@ func (r *run) Samples(number trace.Rank, visit func([]trace.Sample) error) (*tra
 	if err != nil {
 		return nil, err
 	}
-	var batch []trace.Sample
+	batch := make([]trace.Sample, 0, batchSize)
 	for _, log := range rank.logs {
 		for c := log.Cursor(); c.Next(); {
 			if len(batch) == batchSize {
@@ -52,14 +53,15 @@ func (r *run) Samples(number trace.Rank, visit func([]trace.Sample) error) (*tra
 				}
 				batch = batch[:0]
 			}
-			s := readSample(c.Record)
+			batch = batch[:len(batch)+1]
+			s := &batch[len(batch)-1]
+			readSample(s, c.Record)
 			if s.Time = since(r.origin, uint64(s.Time)); int(s.TID) != rank.sampled.PID {
 				s.Thread = trace.OtherThread
 			}
 			if r.cycle != 0 && s.Flags&trace.Clocked != 0 {
 				s.Weight = uint64(math.Round(float64(s.Weight) * r.cycle))
 			}
-			batch = append(batch, s)
 		}
 	}
 	if err := r.store.Failure(); err != nil {
