@@ -211,15 +211,6 @@ func onlySamples(what, path, recorder string) error {
 		what, path, recorder)
 }
 
-// locateCalls finds a run that has calls, without reading it.
-func locateCalls(what, path string) (format.Location, error) {
-	location, err := format.Locate(path)
-	if err == nil && location.Format() == trace.Perf {
-		err = onlySamples(what, location.Path, "run")
-	}
-	return location, err
-}
-
 func recordAgain(run trace.Run, flag string) string {
 	d := run.Definitions()
 	job, where := "mpirun -n 4 ./app", ""

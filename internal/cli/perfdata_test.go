@@ -42,7 +42,7 @@ func TestCommandsOnPerfData(t *testing.T) {
 	expectCommand(t, "export --to memaxes -o axes", 0, "")
 	expectCommand(t, "report", 1, "`rankscope memory` shows its accesses")
 	expectCommand(t, "memory -o perf.data", 1, "is not overwritten")
-	for _, command := range []string{"status", "waits", "rma", "dump", "view --no-open", "export --to pprof -o out", "export --to otf2 -o out",
+	for _, command := range []string{"status", "waits", "rma", "dump", "export --to pprof -o out", "export --to otf2 -o out",
 		"report --by rank", "report --format html", "report --match"} {
 		expectCommand(t, command+" perf.data", 1, "has only perf's samples")
 	}
@@ -63,7 +63,10 @@ func TestReportOnPlainPerfRecord(t *testing.T) {
 	expectCommand(t, "report --format json", 0, fmt.Sprintf(`"samples": %d,`, bytes.Count(script, []byte("\n"))))
 	expectCommand(t, "report --format json", 0, `"mpi_share": null`)
 	expectCommand(t, "report --from 1h", 0, "No sample of the CPU clock")
-	expectCommand(t, "memory", 1, "only samples of time, which `rankscope report` shows")
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	for _, command := range []string{"memory", "view --no-open --cache cache"} {
+		expectCommand(t, command, 1, "only samples of time, which `rankscope report` shows")
+	}
 }
 
 func TestAStrayPerfDataHidesNoTrace(t *testing.T) {

@@ -55,9 +55,6 @@ func (o *reportOptions) check(command *cobra.Command) error {
 }
 
 func (o *reportOptions) analyse(command *cobra.Command, out io.Writer, run trace.Run) error {
-	if run.Definitions().Format == trace.Perf {
-		return reportCode(out, command.ErrOrStderr(), run, *o)
-	}
 	return reportOn(out, command.ErrOrStderr(), run, *o)
 }
 
@@ -105,6 +102,9 @@ func writeReport(out, stderr io.Writer, path string, o reportOptions) error {
 }
 
 func reportOn(out, stderr io.Writer, run trace.Run, o reportOptions) error {
+	if run.Definitions().Format == trace.Perf {
+		return reportCode(out, stderr, run, o)
+	}
 	p, err := profileOf(run, o)
 	if err != nil {
 		return err

@@ -64,9 +64,11 @@ func statusCommand() *cobra.Command {
 
 func diagnose(path string, o statusOptions, sleep func(time.Duration)) (*status.Status, error) {
 	open := func() (trace.Run, error) {
-		location, err := locateCalls("status", path)
+		location, err := format.Locate(path)
 		if err != nil {
 			return nil, err
+		} else if location.Format() == trace.Perf {
+			return nil, onlySamples("status", location.Path, "run")
 		}
 		return location.Open()
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/viewer"
@@ -48,11 +49,18 @@ func viewCommand() *cobra.Command {
 }
 
 func findRun(path string) (viewer.Run, error) {
-	location, err := locateCalls("view", path)
+	location, err := format.Locate(path)
 	if err != nil {
 		return viewer.Run{}, err
 	}
-	source := index.Source{Path: location.RealPath(), Stamp: location.Stamp, Open: location.Open}
+	open := func() (trace.Run, error) {
+		run, err := location.Open()
+		if err == nil && location.Format() == trace.Perf { // only the Memory page can show it
+			err = needAddresses(run, "view")
+		}
+		return run, err
+	}
+	source := index.Source{Path: location.RealPath(), Stamp: location.Stamp, Open: open}
 	return viewer.Run{Source: source, Report: func(out io.Writer, run trace.Run) error {
 		return reportOn(out, io.Discard, run, reportOptions{viewFlags: viewFlags{format: "html"}})
 	}}, nil

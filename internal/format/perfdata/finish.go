@@ -48,6 +48,8 @@ func (p *replay) finish(path string) (*run, error) {
 		r.definitions.Recorded = append(r.definitions.Recorded, trace.Rank(i))
 		r.ranks = append(r.ranks, p.rankOf(of, trace.Rank(i), r.origin))
 	}
+	// The file has no time of day. Its own date is near enough to tell which sources have changed since.
+	r.definitions.Started = p.names.written.Add(-since(r.origin, max(r.origin, p.now)).Sub(0))
 	p.shareLosses(r)
 	if err := p.store.Failure(); err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
