@@ -15,12 +15,16 @@ import (
 )
 
 const (
-	exitFailure = 1
-	exitUsage   = 2
+	exitFailure   = 1
+	exitUsage     = 2
+	exitOverLimit = 3
 )
 
 // failure marks an error that is not in how the command was typed.
 type failure struct{ error }
+
+// overLimit marks the failure of `diff --fail-over`, which has a code of its own.
+type overLimit struct{ error }
 
 // action marks the errors of a command's work. All others come from parsing the command line.
 func action(work func(command *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
@@ -54,7 +58,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:               true,
 	}
 	root.AddCommand(runCommand(), reportCommand(), statusCommand(), waitsCommand(), rmaCommand(), memoryCommand(), viewCommand(), dumpCommand(),
-		exportCommand(), sdkCommand(), doctorCommand(), demoCommand(), versionCommand())
+		diffCommand(), exportCommand(), sdkCommand(), doctorCommand(), demoCommand(), versionCommand())
 	root.Flags().SetInterspersed(false)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
@@ -70,6 +74,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 			for _, run := range several.Runs {
 				fmt.Fprintf(stderr, "  %s\n", report.Printable(run))
 			}
+		}
+		if _, over := errors.AsType[overLimit](failed.error); over {
+			return exitOverLimit
 		}
 		return exitFailure
 	}

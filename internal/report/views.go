@@ -166,25 +166,27 @@ func waitTable(p *profile.Profile, bySite bool) tableOf[profile.Row] {
 	})}
 }
 
-// siteColumn gives each frame a line, and puts the separator between a frame's place and its function.
 func siteColumn(p *profile.Profile, separator string) rowColumn {
-	return rowColumn{title: "Call site", left: true, value: func(r profile.Row) cell {
-		var lines []string
-		for _, f := range p.Frames(r.Site) {
-			place, function := Printable(f.Place()), Printable(f.Function)
-			switch {
-			case function == "":
-				lines = append(lines, place)
-			case f.Line == 0 && f.Module == "": // the source knows only the region around the call
-				lines = append(lines, "in "+function)
-			case f.Line == 0 && separator == " ": // the library's name would crowd out the function's
-				lines = append(lines, fmt.Sprintf("%s (%#x)", function, f.Offset))
-			default:
-				lines = append(lines, place+separator+"in "+function)
-			}
+	return rowColumn{title: "Call site", left: true, value: func(r profile.Row) cell { return framesCell(p.Frames(r.Site), separator) }}
+}
+
+// framesCell gives each frame a line, and puts the separator between a frame's place and its function.
+func framesCell(frames []trace.Frame, separator string) cell {
+	var lines []string
+	for _, f := range frames {
+		place, function := Printable(f.Place()), Printable(f.Function)
+		switch {
+		case function == "":
+			lines = append(lines, place)
+		case f.Line == 0 && f.Module == "": // the source knows only the region around the call
+			lines = append(lines, "in "+function)
+		case f.Line == 0 && separator == " ": // the library's name would crowd out the function's
+			lines = append(lines, fmt.Sprintf("%s (%#x)", function, f.Offset))
+		default:
+			lines = append(lines, place+separator+"in "+function)
 		}
-		return cell{text: strings.Join(lines, "\n  from ")}
-	}}
+	}
+	return cell{text: strings.Join(lines, "\n  from ")}
 }
 
 // siteTable has more columns in full, and makes room for them with a second line.

@@ -33,6 +33,16 @@ func Duration(d time.Duration) string {
 	return scaled(float64(d), "ns", "µs", "ms", "s")
 }
 
+// Signed writes a difference: "+1.25 ms", "-3.00 s" or "0".
+func Signed(d time.Duration) string {
+	if d < 0 {
+		return "-" + Duration(d.Abs())
+	} else if d > 0 {
+		return "+" + Duration(d)
+	}
+	return "0"
+}
+
 // Bytes writes "12.5 MB", in powers of 1000.
 func Bytes(n int64) string {
 	if n == 0 {

@@ -45,7 +45,10 @@ func callAt(d *trace.Definitions, text string, site trace.SiteID) string {
 	if site == trace.NoSite {
 		return text
 	}
-	frames := d.Frames(site)
+	return callFrom(text, d.Frames(site))
+}
+
+func callFrom(text string, frames []trace.Frame) string {
 	if frames[0].Line > 0 {
 		text += " at " + frames[0].Place()
 	} else if frames[0].Module == "" && frames[0].Function != "" {

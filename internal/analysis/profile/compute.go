@@ -100,7 +100,7 @@ func (s *sums) add(r reading) {
 			s.sites.add(key, totals, len(s.Ranks), r.Rank.Rank)
 		}
 		key.Site = trace.NoSite
-		totals.add(functions[key])
+		totals.Add(functions[key])
 		functions[key] = totals
 	}
 	for key, totals := range functions {

@@ -155,7 +155,11 @@ type Totals struct {
 	SyncWait                     time.Duration
 }
 
-func (t *Totals) add(u Totals) {
+// Sized says that the bytes of all transfers are known.
+func (t Totals) Sized() bool { return t.UnsizedSent == 0 && t.UnsizedReceived == 0 }
+
+// Add takes in further calls.
+func (t *Totals) Add(u Totals) {
 	t.Calls += u.Calls
 	t.Time += u.Time
 	t.Self += u.Self

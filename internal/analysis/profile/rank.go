@@ -128,8 +128,8 @@ func isMessaging(class mpi.Class) bool {
 }
 
 func (r *reading) count(key Key, totals Totals) {
-	r.Totals.add(totals)
-	totals.add(r.sites[key])
+	r.Totals.Add(totals)
+	totals.Add(r.sites[key])
 	r.sites[key] = totals
 }
 

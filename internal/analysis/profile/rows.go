@@ -24,7 +24,7 @@ func newRow(key Key, first time.Duration, rank trace.Rank) growingRow {
 }
 
 func (row *growingRow) addRank(totals Totals, position int, rank trace.Rank) {
-	row.add(totals)
+	row.Add(totals)
 	if totals.Time < row.Min {
 		row.Min, row.MinRank = totals.Time, rank
 	}
