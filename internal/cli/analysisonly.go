@@ -11,10 +11,9 @@ import (
 
 var cannotRecord = fmt.Errorf("this rankscope for %s/%s only analyses runs", runtime.GOOS, runtime.GOARCH)
 
-func runCommand() *cobra.Command { return unavailable("run", "Run an MPI job and profile it") }
-func doctorCommand() *cobra.Command {
-	return unavailable("doctor", "Check this machine and build the probe")
-}
+func runCommand() *cobra.Command    { return unavailable("run", "Run an MPI job and profile it") }
+func sdkCommand() *cobra.Command    { return unavailable("sdk", "Write headers and libraries for timers") }
+func doctorCommand() *cobra.Command { return unavailable("doctor", "Check this machine") }
 
 // unavailable stands in for a command that needs the probe, and gives the same answer whatever its flags are.
 func unavailable(name, short string) *cobra.Command {

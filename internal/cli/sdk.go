@@ -1,3 +1,5 @@
+//go:build linux && !analysisonly
+
 package cli
 
 import (
