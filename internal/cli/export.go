@@ -69,7 +69,7 @@ func (o *exportOptions) export(command *cobra.Command, args []string, target exp
 	switch {
 	case err != nil:
 	case target.FromSamples:
-		err = needAddresses(run, "--to "+target.Name)
+		err = o.checkSamples(run, "--to "+target.Name)
 	case target.FromTotals && run.Definitions().Format == trace.Perf:
 		err = onlySamples("--to "+target.Name, run.Definitions().Path, "run")
 	case target.FromTotals:

@@ -59,11 +59,17 @@ func needAddresses(run trace.Run, what string) error {
 	return fmt.Errorf("%s needs samples of memory accesses, and %s has none. %s", what, d.Path, recordAgain(run, "--memory"))
 }
 
-func (o *memoryOptions) analyse(command *cobra.Command, out io.Writer, run trace.Run) error {
-	if err := needAddresses(run, "memory"); err != nil {
+// checkSamples lets a range through without a trace, since samples have their own times.
+func (a *analysisFlags) checkSamples(run trace.Run, what string) error {
+	if err := needAddresses(run, what); err != nil || !run.Definitions().Untimed {
 		return err
-	} else if run.Definitions().Untimed && o.within != nil {
-		return o.checkRange(run)
+	}
+	return a.checkRange(run)
+}
+
+func (o *memoryOptions) analyse(command *cobra.Command, out io.Writer, run trace.Run) error {
+	if err := o.checkSamples(run, "memory"); err != nil {
+		return err
 	}
 	result, err := memory.Choice{Ranks: o.ranks, Range: o.within, Variable: o.variable}.Compute(context.Background(), run)
 	if err != nil {

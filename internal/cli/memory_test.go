@@ -75,7 +75,7 @@ func TestMemoryAnswersInEveryView(t *testing.T) {
 		"app.c:12 in multiply 80.0% 800 ms b sum += a[i][k] * b[k][j];", "set-up 15.0%", "on b (app.c:3).", "innermost loop runs over its last index",
 		"!Latency", "!Served by", "!INCOMPLETE", "!warning")
 	for by, want := range map[string][2]string{
-		"variable": {"b 80.0% 800 ms", "b,0.800000,800,800000000,,,,,,,,0.000000,0.000000,static,160000,[100][200],[0..99][7],app.c:12,/src/app.c,3,,,"},
+		"variable": {"b 80.0% 800 ms", "b,0.800000,800,800000000,,,,,,,,,0.000000,0.000000,static,160000,[100][200],[0..99][7],app.c:12,/src/app.c,3,,,"},
 		"line":     {"setup.f90:5 in fill 15.0% 150 ms grid::u", ",b,sum += a[i][k] * b[k][j];"},
 		"function": {"multiply 85.0% 850 ms b app.c:12", "fill,/src/init/setup.f90,/bin/app,0.150000,150,"},
 		"rank":     {"1 50.0% 500 ms b app.c:12", "1,node1,,1001,0.500000,500,500000000,"},
@@ -115,7 +115,7 @@ func TestMemoryShowsWhatTheHardwareMeasured(t *testing.T) {
 		s.Add(rank, 25, shared)
 		s.Add(rank, 500, tt.Tick(tt.Outer, trace.NoVariable, 0))
 	}
-	expectPhrases(t, memoryOf(t, run), "Intel PEBS", "200 with an address", "!without", "b 75.0% 150 140 33.3% 33.3% 100.0% -", "L1 50.0% 100 10 b", "remote RAM 25.0% 50 400",
+	expectPhrases(t, memoryOf(t, run), "Intel PEBS", "200 with an address", "!without", "b 75.0% 150 140 82.4% 33.3% 33.3% 100.0% -", "L1 50.0% 100 10 3.9% b", "remote RAM 25.0% 50 400",
 		"25.0% were served by another NUMA node's RAM, most of all on b", "50.0% missed the TLB", "modified in another core, most of all on malloc at app.c:20", "!CPU time")
 	expectPhrases(t, memoryOf(t, run, "--format", "json"), `{"level": "remote_ram", "share": 0.25, "samples": 50, "cpu_time_ns": null, "mean_latency_cycles": 400,`)
 }

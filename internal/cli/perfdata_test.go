@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/exec"
 	"testing"
@@ -32,8 +33,15 @@ func writePEBSFile(t *testing.T, name string) {
 }
 
 func TestCommandsOnPerfData(t *testing.T) {
+	atADesk(t)
 	t.Chdir(t.TempDir())
 	writePEBSFile(t, "perf.data")
+	viewing(t, "--no-open", func(page *url.URL) {
+		expectPage(t, page, `data-page="memory"`)
+		expectPage(t, page.JoinPath("api/memory"), "14 with an address")
+	})
+	// `perf mem report --sort=mem` gives 42.26% for these five samples.
+	expectCommand(t, "memory --by level --format csv", 0, "fill_buffer,0.357143,5,,145.80,249,0.4226")
 	for _, name := range []string{"", ".", "perf.data"} {
 		expectCommand(t, "memory --format json "+name, 0, `"method": "pebs"`)
 	}

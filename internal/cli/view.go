@@ -33,8 +33,8 @@ func viewCommand() *cobra.Command {
 	var o viewOptions
 	command := &cobra.Command{
 		Use:     "view [RUN]",
-		Short:   "Explore a run's timeline in the browser",
-		Long:    "Serve a run's timeline to a browser on this machine, until Ctrl-C. It prints the URL.\n" + aboutRun,
+		Short:   "Explore a run's timeline and memory accesses in the browser",
+		Long:    "Serve a run's timeline and memory accesses to a browser on this machine, until Ctrl-C. It prints the URL.\n" + aboutRun,
 		Example: "  rankscope view\n  rankscope view scorep-run/ --port 8123 --no-open",
 		Args:    oneRun,
 		PreRunE: func(*cobra.Command, []string) error { return notAFlag("--cache", o.CacheDir) },
@@ -61,6 +61,9 @@ func findRun(path string) (viewer.Run, error) {
 		return run, err
 	}
 	source := index.Source{Path: location.RealPath(), Stamp: location.Stamp, Open: open}
+	if location.Format() == trace.Perf {
+		return viewer.Run{Source: source}, nil
+	}
 	return viewer.Run{Source: source, Report: func(out io.Writer, run trace.Run) error {
 		return reportOn(out, io.Discard, run, reportOptions{viewFlags: viewFlags{format: "html"}})
 	}}, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/memory"
+	"github.com/rankscope/rankscope/internal/analysis/samples"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -21,7 +22,7 @@ func MemoryJSON(w io.Writer, r *memory.Result) error {
 	}
 	return writeJSON(w, slices.Concat(object{
 		{"schema", 1}, {"method", r.Method}, {"ranks", r.Definitions.Ranks}, {"complete", r.Complete}, {"missing_ranks", neverNull(r.LeftOut)},
-	}, all.tallyToJSON(r.Total)[1:], object{
+	}, slices.DeleteFunc(all.tallyToJSON(r.Total), func(f field) bool { return f.key == "share" || f.key == "latency_share" }), object{
 		{"samples_without_address", r.Compute.Samples - r.Total.Samples}, {"samples_in_mpi", r.InMPI.Samples}, {"lost_samples", r.Lost},
 		{"compute_cpu_time_ns", nullIf(r.Measured(), r.Compute.Weight)},
 		{"findings", listOf(findings.Memory(r), func(f findings.Finding) any { return f })},
@@ -69,10 +70,10 @@ func (t memoryTables) amountToJSON(a memory.Amount) object {
 	return object{{"share", t.Share(a.Weight)}, {"samples", a.Samples}, {"cpu_time_ns", nullIf(t.r.Measured(), a.Weight)}}
 }
 
-// tallyToJSON has the share first.
 func (t memoryTables) tallyToJSON(tally memory.Tally) object {
 	o := append(t.amountToJSON(tally.Amount),
-		field{"mean_latency_cycles", nullIf(tally.Timed == 0, tally.MeanLatency())}, field{"max_latency_cycles", orNull(tally.MaxLatency)})
+		field{"mean_latency_cycles", nullIf(tally.Timed == 0, tally.MeanLatency())}, field{"max_latency_cycles", orNull(tally.MaxLatency)},
+		field{"latency_share", nullIf(t.Total.Timed == 0, t.LatencyShare(tally.Latency))})
 	for _, part := range memory.Parts {
 		o = append(o, field{part.Key, tally.Share(part)})
 	}
@@ -82,7 +83,7 @@ func (t memoryTables) tallyToJSON(tally memory.Tally) object {
 func (t memoryTables) rowToJSON(r memory.Row) object {
 	var variable, line any
 	if r.Samples > 0 {
-		variable, line = r.Variable.Name, r.Line.Place()
+		variable, line = r.Variable.Name, samples.Place(r.Line)
 	}
 	return append(t.tallyToJSON(r.Tally), field{"top_variable", variable}, field{"top_line", line})
 }
@@ -98,6 +99,6 @@ func (t memoryTables) variableToJSON(v memory.Variable) any {
 	}
 	return slices.Concat(object{{"name", own.Name}}, t.tallyToJSON(v.Tally), object{
 		{"kind", own.Kind}, {"bytes", orNull(own.Bytes)}, {"element_bytes", orNull(own.Shape.ElementBytes)}, {"shape", shape},
-		{"elements", hot}, {"top_element", memory.AsWritten(own, v.Element)}, {"top_line", v.Line.Place()},
+		{"elements", hot}, {"top_element", memory.AsWritten(own, v.Element)}, {"top_line", samples.Place(v.Line)},
 	}, frameFields(own.Frame))
 }

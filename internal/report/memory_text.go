@@ -153,7 +153,7 @@ func (s memoryScreen) oneView(o Options) {
 		notes[0] = "Shares are of " + s.r.Whole() + " on " + s.r.Focus.Name + "."
 	}
 	if s.Total.Timed > 0 && o.By != "index" {
-		notes = append(notes, "Latency is the mean, in cycles.")
+		notes = append(notes, "Latency is the mean in cycles, and Cycles the share of all latencies.")
 	}
 	s.note(strings.Join(notes, " "))
 }

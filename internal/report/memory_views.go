@@ -80,7 +80,8 @@ func tallyColumns[Row any](t memoryTables, withParts bool, of func(Row) memory.T
 			tally := of(row)
 			return cellIf(tally.Timed > 0, cell{exact: strconv.FormatFloat(tally.MeanLatency(), 'f', 2, 64)})
 		}},
-		column[Row]{key: "max_latency_cycles", value: func(row Row) cell { return orUnknown(int(of(row).MaxLatency)) }})
+		column[Row]{key: "max_latency_cycles", value: func(row Row) cell { return orUnknown(int(of(row).MaxLatency)) }},
+		column[Row]{key: "latency_share", value: func(row Row) cell { return cellIf(t.Total.Timed > 0, share(t.LatencyShare(of(row).Latency))) }})
 	for _, part := range memory.Parts {
 		columns = append(columns, column[Row]{key: part.Key, value: func(row Row) cell {
 			if s := new(of(row)).Share(part); s != nil {
@@ -118,20 +119,22 @@ func topVariable[Row any](t memoryTables, of func(Row) memory.Row) column[Row] {
 }
 
 func topLine[Row any](of func(Row) memory.Row) column[Row] {
-	return column[Row]{title: "Most at", key: "top_line", left: true, value: func(row Row) cell { return cellIf(of(row).Samples > 0, words(of(row).Line.Place())) }}
+	return column[Row]{title: "Most at", key: "top_line", left: true, value: func(row Row) cell { return cellIf(of(row).Samples > 0, words(samples.Place(of(row).Line))) }}
 }
 
 func (t memoryTables) variables() table {
 	type col = column[memory.Variable]
-	// The hardware's figures take the room of the kind and size.
+	// The hardware's figures take the room of the kind and size, and if they are many that of the elements.
+	const many = 6
 	roomy := !t.r.Measured()
+	withElements := len(t.r.Figures(t.Tables)) < many && slices.ContainsFunc(t.Variables, func(v memory.Variable) bool { return v.WhereRoughly() != "" })
 	return tableOf[memory.Variable]{rows: t.Variables, columns: slices.Concat([]col{
 		{title: "Variable", key: "name", left: true, value: func(v memory.Variable) cell { return words(v.Variable.Name) }},
 	}, tallyColumns(t, true, func(v memory.Variable) memory.Tally { return v.Tally }), []col{
 		{title: titleIf(roomy, "Kind"), key: "kind", left: true, value: func(v memory.Variable) cell { return words(string(v.Variable.Kind)) }},
 		{title: titleIf(roomy, "Size"), key: "bytes", value: func(v memory.Variable) cell { return cellIf(v.Variable.Bytes > 0, size(v.Variable.Bytes)) }},
 		{key: "shape", value: func(v memory.Variable) cell { return words(memory.ShapeText(v.Variable)) }},
-		{title: titleIf(slices.ContainsFunc(t.Variables, func(v memory.Variable) bool { return v.WhereRoughly() != "" }), "Elements"), key: "elements", left: true,
+		{title: titleIf(withElements, "Elements"), key: "elements", left: true,
 			value: func(v memory.Variable) cell { return cell{cmp.Or(v.WhereRoughly(), unknown.text), v.Where()} }},
 		topLine(func(v memory.Variable) memory.Row { return v.Row }),
 	}, frameColumns(func(v memory.Variable) trace.Frame { return v.Variable.Frame }))}
@@ -145,10 +148,7 @@ func (t memoryTables) lines() table {
 	type col = column[memory.Place]
 	return tableOf[memory.Place]{rows: t.Lines, columns: slices.Concat([]col{
 		{title: "Line", left: true, value: func(p memory.Place) cell {
-			text := Printable(p.Frame.Place())
-			if p.Frame.Function != "" {
-				text += " in " + Printable(p.Frame.Function)
-			}
+			text := Printable(samples.LineName(p.Frame))
 			if source := sourceText(p); source != "" {
 				text += "\n    " + Printable(source)
 			}
@@ -168,7 +168,7 @@ func (t memoryTables) functions() table {
 		{key: "name", value: func(p memory.Place) cell { return words(p.Frame.Function) }},
 		{key: "file", value: func(p memory.Place) cell { return words(p.Frame.File) }},
 		{key: "module", value: func(p memory.Place) cell { return words(p.Frame.Module) }},
-	}, tallyColumns(t, true, func(p memory.Place) memory.Tally { return p.Tally }), []col{topVariable(t, row), topLine(row)})}
+	}, tallyColumns(t, false, func(p memory.Place) memory.Tally { return p.Tally }), []col{topVariable(t, row), topLine(row)})}
 }
 
 // ranks puts the heaviest first for people, who may see only the first rows.
@@ -185,7 +185,7 @@ func (t memoryTables) ranks(inFull bool) table {
 		{title: titleIf(differ(func(r memory.Rank) string { return r.Program }), "Program"), key: "program", left: true,
 			value: func(r memory.Rank) cell { return words(r.Program) }},
 		{key: "pid", value: func(r memory.Rank) cell { return orUnknown(r.PID) }},
-	}, tallyColumns(t, true, func(r memory.Rank) memory.Tally { return r.Tally }), []col{
+	}, tallyColumns(t, false, func(r memory.Rank) memory.Tally { return r.Tally }), []col{
 		{title: titleIf(t.r.Lost > 0, "Lost"), key: "lost_samples", value: func(r memory.Rank) cell { return count(r.Lost) }},
 		topVariable(t, row), topLine(row),
 	})}
@@ -201,7 +201,7 @@ func (t memoryTables) timers() table {
 			}
 			return words(t.r.Regions[timer.Region].Name)
 		}},
-	}, tallyColumns(t, true, func(timer memory.Timer) memory.Tally { return timer.Tally }), []col{topVariable(t, row), topLine(row)})}
+	}, tallyColumns(t, false, func(timer memory.Timer) memory.Tally { return timer.Tally }), []col{topVariable(t, row), topLine(row)})}
 }
 
 func (t memoryTables) levels() table {

@@ -79,8 +79,9 @@ func (r *request) memory() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, err := r.run.index.Run()
-	return memoryAnswerOf(result, index.HasTimeline(run)), err
+	a := memoryAnswerOf(result)
+	a.HasTimeline, a.HasReport = result.Traced && !result.Untimed, r.run.Report != nil
+	return a, nil
 }
 
 type addresses struct {
@@ -101,6 +102,8 @@ func (r *request) addresses() (any, error) {
 	result, err := r.analyseMemory()
 	if err != nil {
 		return nil, err
+	} else if result.Untimed {
+		return nil, unanswerable{errors.New("the samples were recorded without times")}
 	}
 	f := result.Focus
 	a := &addresses{Variable: f.Name, About: memory.AboutVariable(f.Variable), Columns: columns, Weights: []uint64{}}

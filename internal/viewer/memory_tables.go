@@ -20,6 +20,7 @@ type (
 	memoryAnswer struct {
 		Ranks       int                    `json:"ranks"`
 		HasTimeline bool                   `json:"hasTimeline"`
+		HasReport   bool                   `json:"hasReport"`
 		Method      string                 `json:"method"`
 		Samples     string                 `json:"samples"`
 		Variable    string                 `json:"variable"`
@@ -42,9 +43,9 @@ type (
 	}
 )
 
-func memoryAnswerOf(r *memory.Result, hasTimeline bool) *memoryAnswer {
+func memoryAnswerOf(r *memory.Result) *memoryAnswer {
 	t := r.Chosen()
-	a := &memoryAnswer{Ranks: r.Definitions.Ranks, HasTimeline: hasTimeline, Method: r.AboutMethod(), Samples: r.AboutSamples(), Warnings: r.Warnings}
+	a := &memoryAnswer{Ranks: r.Definitions.Ranks, Method: r.AboutMethod(), Samples: r.AboutSamples(), Warnings: r.Warnings}
 	for _, f := range findings.Memory(r) {
 		a.Findings = append(a.Findings, f.Text)
 	}
@@ -52,7 +53,7 @@ func memoryAnswerOf(r *memory.Result, hasTimeline bool) *memoryAnswer {
 		if row.Samples == 0 {
 			return ""
 		} else if r.Focus != nil {
-			return row.Line.Place()
+			return samples.Place(row.Line)
 		}
 		return row.Variable.Name
 	}
@@ -66,10 +67,10 @@ func memoryAnswerOf(r *memory.Result, hasTimeline bool) *memoryAnswer {
 			if where := v.WhereRoughly(); where != "" {
 				about = append(about, where)
 			}
-			return memoryRow{Name: v.Variable.Name, Below: strings.Join(about, " · "), Top: v.Line.Place()}, v.Tally
+			return memoryRow{Name: v.Variable.Name, Below: strings.Join(about, " · "), Top: samples.Place(v.Line)}, v.Tally
 		}),
 		"lines": memoryTableOf(r, t, t.Lines, func(p *memory.Place) (memoryRow, memory.Tally) {
-			return memoryRow{ID: p.ID, Name: p.Frame.String(), Below: strings.TrimSpace(*cmp.Or(p.Source, new(""))), Top: p.Variable.Name}, p.Tally
+			return memoryRow{ID: p.ID, Name: samples.LineName(p.Frame), Below: strings.TrimSpace(*cmp.Or(p.Source, new(""))), Top: p.Variable.Name}, p.Tally
 		}),
 		"functions": memoryTableOf(r, t, t.Functions, func(p *memory.Place) (memoryRow, memory.Tally) {
 			return memoryRow{Name: samples.FunctionName(p.Frame), Top: top(&p.Row)}, p.Tally

@@ -83,7 +83,7 @@ func TestTheTimelineLeadsToTheMemoryPage(t *testing.T) {
 	s.Add(0, 10, tt.Measure(tt.Inner, tt.Matrix, trace.L1, 20))
 	p := openTab(t, serve(t, runOf("/a", run), Options{}), "")
 	p.do(chromedp.Navigate(once[string](p, `$("#memory-page").href`, "true") + "#by=levels"))
-	p.expect(`text("#variables :is(th, td)")`, "Variable|Share|Samples|Latency|RAM|Most at|bstatic · 160 kB · [0][0]||100%|40|230|75.0%|app.c:12")
+	p.expect(`text("#variables :is(th, td)")`, "Variable|Share|Samples|Latency|Cycles|RAM|Most at|bstatic · 160 kB · [0][0]||100%|40|230|100.0%|75.0%|app.c:12")
 	p.expect(`text("#breakdown td:is(.what, .share)")`, "local RAM|75%|L1|25%")
 	p.expectIn("#annotated", "/src/app.c is not at hand")
 	p.do(chromedp.Navigate(once[string](p, `$("#timeline-page").href`, "true")))

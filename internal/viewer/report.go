@@ -7,10 +7,14 @@ import (
 	"iter"
 
 	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/viewer/index"
 )
 
 // report is written afresh each time, since the job may still be running.
 func (r *request) report() (any, error) {
+	if r.run.Report == nil {
+		return nil, index.ErrNotFound
+	}
 	run, err := r.run.Open()
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ import (
 // Run is one that can be shown.
 type Run struct {
 	index.Source
-	// Report writes the page with its summary.
+	// Report writes the page with its summary. It is nil for a run that has only samples.
 	Report func(io.Writer, trace.Run) error
 }
 

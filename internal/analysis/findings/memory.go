@@ -153,7 +153,7 @@ func dominantLine(r *memory.Result) []Finding {
 	if dominance(r, r.Variables[0].Weight) != "" { // that finding has said of what
 		much = units.Percent(r.Share(line.Weight))
 	}
-	text := fmt.Sprintf("%s are at %s", much, line.Frame)
+	text := fmt.Sprintf("%s are at %s", much, samples.LineName(line.Frame))
 	if v := line.Variable; 2*line.VariableWeight > line.Weight && v.Kind != trace.Stack {
 		text += fmt.Sprintf(", most of them on %s.", v.Name)
 		if hasRows := len(v.Shape.Dimensions) > 1; hasRows && v.Shape.Fortran {
@@ -270,7 +270,7 @@ func slowAccesses(r *memory.Result) (found []Finding) {
 			v := slices.MaxFunc(r.Variables, func(a, b memory.Variable) int { return cmp.Compare(kind.of(a.Tally).Weight, kind.of(b.Tally).Weight) })
 			line := slices.MaxFunc(r.Lines, func(a, b memory.Place) int { return cmp.Compare(kind.of(a.Tally).Weight, kind.of(b.Tally).Weight) })
 			found = append(found, general(kind.name, "Of the samples that say, %s %s, most of all on %s and at %s. %s",
-				units.Percent(all.Share()), kind.what, variableName(v.Variable), line.Frame.Place(), kind.advice)...)
+				units.Percent(all.Share()), kind.what, variableName(v.Variable), samples.Place(line.Frame), kind.advice)...)
 		}
 	}
 	return found

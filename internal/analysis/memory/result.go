@@ -50,6 +50,9 @@ type Tables struct {
 // Share is a weight's part of the total.
 func (t *Tables) Share(weight uint64) float64 { return samples.Part(weight, t.Total.Weight) }
 
+// LatencyShare is a sum of latencies' part of the total.
+func (t *Tables) LatencyShare(latency uint64) float64 { return samples.Part(latency, t.Total.Latency) }
+
 // Focus has the tables of one variable's samples. Variables is empty if it has none in the choice.
 type Focus struct {
 	ID trace.VariableID

@@ -32,9 +32,9 @@ func (r *Result) Whole() string {
 func (r *Result) AboutMethod() string {
 	switch r.Method {
 	case trace.PEBS:
-		return "Intel PEBS: shares are of the sampled accesses, and latencies are means in cycles"
+		return "Intel PEBS: Share is of the sampled accesses, Latency their mean in cycles, and Cycles the share of all latencies"
 	case trace.IBS:
-		return "AMD IBS: shares are of the sampled accesses, and latencies are means in cycles of the loads that missed L1"
+		return "AMD IBS: Share is of the sampled accesses, Latency the mean in cycles of the loads that missed L1, and Cycles the share of all latencies"
 	}
 	return "the timer: shares are of the CPU time at accesses; it measures no latency or cache level"
 }
@@ -79,7 +79,7 @@ func (r *Result) Figures(t *Tables) []Figure {
 				return "-"
 			}
 			return fmt.Sprintf("%.0f", t.MeanLatency())
-		}})
+		}}, Figure{Title: "Cycles", Text: func(own *Tally) string { return units.Percent(t.LatencyShare(own.Latency)) }})
 	}
 	for _, part := range Parts {
 		if part.Title != "" && part.Of(&t.Total).Samples > 0 {

@@ -52,6 +52,22 @@ func FunctionName(f trace.Frame) string {
 	return "unknown code"
 }
 
+// Place is where a frame is, or for code that has no place, such as the kernel's, its name.
+func Place(f trace.Frame) string {
+	if f.Function != "" && f == (trace.Frame{Function: f.Function, Offset: f.Offset}) {
+		return f.Function
+	}
+	return f.Place()
+}
+
+// LineName writes "halo.c:88 in exchange".
+func LineName(f trace.Frame) string {
+	if Place(f) == f.Function {
+		return f.Function
+	}
+	return f.String()
+}
+
 // Part divides two weights, giving 0 to 1.
 func Part(part, whole uint64) float64 {
 	if whole == 0 {

@@ -49,22 +49,34 @@ function Choices(): JSX.Element {
   );
 }
 
+function Cards({ texts, kind }: { texts: string[]; kind: string }): JSX.Element {
+  return (
+    <ul class="cards">
+      {texts.map((text) => (
+        <li key={text} class={kind}>
+          {text}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 function Findings(): JSX.Element {
   const { findings = [], warnings = [], method = "" } = shown.value ?? {};
   return (
-    <Panel id="memory-findings" title="Findings" busy={memory.waiting.value}>
-      <ul class="cards">
-        {warnings.map((text) => (
-          <li key={text} class="card">
-            <strong>Warning:</strong> {text}
-          </li>
-        ))}
-        {findings.map((text) => (
-          <li key={text} class="card finding">
-            {text}
-          </li>
-        ))}
-      </ul>
+    <Panel
+      id="memory-findings"
+      title="Findings"
+      extra={warnings.length > 0 && <span class="warning">{counted(warnings.length, "warning")}</span>}
+      busy={memory.waiting.value}
+    >
+      <Cards texts={findings} kind="card finding" />
+      {warnings.length > 0 && (
+        <details open={warnings.length <= 2}>
+          <summary>Warnings</summary>
+          <Cards texts={warnings} kind="card" />
+        </details>
+      )}
       <p class="hint">
         {findings.length === 0 && "No variable, line or rank stands out. "}Sampled by {method}.
       </p>
@@ -85,7 +97,7 @@ export function MemoryPage(): JSX.Element {
             Timeline
           </a>
         )}
-        <SummaryLink />
+        {shown.value?.hasReport && <SummaryLink />}
         <span class="group">
           <RecentButton />
           <ThemeButton />

@@ -34,7 +34,7 @@ function Listing({ source }: { source: Annotated }): JSX.Element {
 }
 
 function Contents({ source }: { source: Annotated }): JSX.Element {
-  if (!source.file) return <p class="hint">{line.value?.name} has no source line. Build it with -g, which does not slow it.</p>;
+  if (!source.file) return <p class="hint">No debug information was found for {line.value?.name}, so it has no source.</p>;
   if (source.missing)
     return (
       <p class="hint">
@@ -49,7 +49,7 @@ export function Source(): JSX.Element {
   const about = source?.changed ? (
     <small class="failure">It has changed since the run</small>
   ) : (
-    <small title={source?.file}>{source?.file}</small>
+    <small title={source?.file}>{source?.file.split("/").at(-1)}</small>
   );
   return (
     <Panel id="annotated" title="Source" busy={annotated.waiting.value} extra={about}>

@@ -6,6 +6,7 @@ export type TableName = "variables" | "lines" | "functions" | "ranks" | "timers"
 export interface Memory {
   ranks: number;
   hasTimeline: boolean;
+  hasReport: boolean;
   /** In words. */
   method: string;
   samples: string;
