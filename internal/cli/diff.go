@@ -15,6 +15,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/trace"
 )
 
 type diffOptions struct {
@@ -159,6 +160,8 @@ func (o *diffOptions) profiles(names []string) (runs []diff.Run, err error) {
 			return nil, err
 		} else if slices.ContainsFunc(seen, location.Is) {
 			continue
+		} else if location.Format() == trace.Perf {
+			return nil, onlySamples("diff", name, "run")
 		}
 		seen = append(seen, location)
 		run, err := location.Open()

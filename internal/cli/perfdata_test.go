@@ -51,7 +51,7 @@ func TestCommandsOnPerfData(t *testing.T) {
 	expectCommand(t, "report", 1, "`rankscope memory` shows its accesses")
 	expectCommand(t, "memory -o perf.data", 1, "is not overwritten")
 	for _, command := range []string{"status", "waits", "rma", "dump", "export --to pprof -o out", "export --to otf2 -o out",
-		"report --by rank", "report --format html", "report --match"} {
+		"report --by rank", "report --format html", "report --match", "diff perf.data"} {
 		expectCommand(t, command+" perf.data", 1, "has only perf's samples")
 	}
 }

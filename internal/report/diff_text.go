@@ -112,7 +112,7 @@ func (s diffScreen) measured() string {
 	if s.Last().WithoutMPI() {
 		return ""
 	}
-	return " between starting and ending MPI"
+	return " without starting and ending MPI"
 }
 
 func (s diffScreen) outcome() string {
@@ -168,7 +168,7 @@ func (s diffScreen) notable(rows []diff.Row) []diff.Row {
 	return slices.DeleteFunc(slices.Clone(rows), func(row diff.Row) bool {
 		a, b := row.First(), row.Last()
 		sameCalls := a.Calls == b.Calls && (a.Sent == b.Sent && a.Received == b.Received || !a.Sized() || !b.Sized())
-		return row.StartsMPI() || row.SelfEffect.Abs() < least && (sameCalls || s.Scaling() && !s.Untimed)
+		return s.Aside(row) || row.SelfEffect.Abs() < least && (sameCalls || s.Scaling() && !s.Untimed)
 	})
 }
 

@@ -66,7 +66,7 @@ func (s Side) least(name string) (time.Duration, error) {
 			spent = run.Functions[at].Mean
 		}
 		if spent == 0 {
-			return 0, fmt.Errorf("%s has no time in %s", run.Name, cmp.Or(name, "its ranks between starting and ending MPI"))
+			return 0, fmt.Errorf("%s has no time in %s", run.Name, cmp.Or(name, "anything but starting and ending MPI"))
 		}
 		times = append(times, spent)
 	}

@@ -23,8 +23,8 @@ type Run struct {
 	*profile.Profile
 }
 
-// Time is what runs are compared by: the longest that a rank took between starting and ending MPI.
-// Starting and ending vary widely from one launch to the next, whatever the program does.
+// Time is what runs are compared by: the longest that a rank took, without starting and ending MPI.
+// Those vary widely from one launch to the next, whatever the program does.
 func (r Run) Time() (longest time.Duration) {
 	for _, rank := range r.Ranks {
 		longest = max(longest, rank.Window())

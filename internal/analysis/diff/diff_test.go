@@ -120,6 +120,21 @@ func TestTimersOfOneRunAreNoChange(t *testing.T) {
 	}
 }
 
+func TestFinalizeCountsOnlyAsAWait(t *testing.T) {
+	ending := func(late, finalize time.Duration) []diff.Run {
+		const id = tracetest.Allreduce + 1
+		span := 1000*ms + late + finalize
+		r := tracetest.New(tracetest.Process(span, tracetest.Spent(id, late+finalize)), tracetest.Process(span, tracetest.Spent(id, finalize)))
+		r.Regions = append(r.Regions, trace.Region{Name: "MPI_Finalize", Paradigm: trace.MPI})
+		return []diff.Run{profiled("run", r)}
+	}
+	if r := must(diff.Compare(ending(0, 50*ms), ending(0, 500*ms), false)); r.TotalEffect() != 0 || len(r.Own()) != 1 {
+		t.Errorf("a slow end has the effect %v, in %+v", r.TotalEffect(), r.Own())
+	}
+	expectFindings(t, must(diff.Compare(ending(0, 50*ms), ending(600*ms, 60*ms), false)),
+		"work:300 ms more", "load_imbalance:The waiting shows in MPI_Finalize")
+}
+
 func TestEffectsAddUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spent := rapid.Map(rapid.IntRange(1, 5000), func(n int) time.Duration { return time.Duration(n) * ms })

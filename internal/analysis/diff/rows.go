@@ -34,13 +34,6 @@ func (row Row) First() Amount { return row.Amounts[0] }
 // Last is the amount on the last side.
 func (row Row) Last() Amount { return row.Amounts[len(row.Amounts)-1] }
 
-// StartsMPI says that the row's time is before that by which runs are compared. So is the time of MPI_Finalize
-// after it, but that is where ranks wait for the one that finishes last.
-func (row Row) StartsMPI() bool {
-	function, _ := mpi.Lookup(row.Name)
-	return row.MPI && function.Class == mpi.Lifecycle && !strings.HasSuffix(strings.ToLower(row.Name), "finalize")
-}
-
 // Latest is the amount on the last side that has the row.
 func (row Row) Latest() Amount {
 	for _, a := range slices.Backward(row.Amounts) {
@@ -126,10 +119,21 @@ func (r *Result) sorted(rows []Row) []Row {
 	return rows
 }
 
+// Aside says that a row starts or ends MPI, and so is no part of the time by which runs are compared.
+// MPI_Finalize does count if its effect is mostly that of waiting for the rank that finishes last.
+func (r *Result) Aside(row Row) bool {
+	if function, _ := mpi.Lookup(row.Name); !row.MPI || function.Class != mpi.Lifecycle {
+		return false
+	}
+	lead := func(s Side) time.Duration { return s.Time() - s.PerRank(s.RankTime-s.LifecycleTime) }
+	waiting := r.Effect(lead(r.First()), lead(r.Last()))
+	return row.Name != "MPI_Finalize" || (row.Effect-waiting).Abs() >= waiting.Abs()
+}
+
 // Own lists the rows that share a run's time out among them, by the effect on their own time: where
 // regions nest, the outermost would head the list and say nothing.
 func (r *Result) Own() []Row {
-	rows := slices.DeleteFunc(slices.Clone(r.Functions), func(row Row) bool { return !row.MPI && !r.Timers || row.StartsMPI() })
+	rows := slices.DeleteFunc(slices.Clone(r.Functions), func(row Row) bool { return !row.MPI && !r.Timers || r.Aside(row) })
 	if !r.Untimed {
 		rows = append(rows, r.Rest)
 	}

@@ -143,7 +143,7 @@ func (e explainer) call(opening string, effect time.Duration, orFinalize bool) s
 		rows = e.Functions
 	}
 	top, found := largest(rows, effect, func(row diff.Row) bool {
-		return row.MPI && !row.StartsMPI() && (orFinalize || row.Name != "MPI_Finalize")
+		return row.MPI && !e.Aside(row) && (orFinalize || row.Name != "MPI_Finalize")
 	})
 	if !found {
 		return ""
