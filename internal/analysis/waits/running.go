@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/analysis/samples"
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -76,7 +77,7 @@ func (j *job) nameFunctions(ctx context.Context, r *Result) {
 		if running.Other != trace.NoRank {
 			other = usageOf(running.Other, top.Name)
 		}
-		if own := usageOf(running.Rank, top.Name); own != nil && other != nil && running.choose(code, own, other) {
+		if own := usageOf(running.Rank, top.Name); own != nil && other != nil && running.choose(code, own, other, j.unqueued(running.Rank)) {
 			top.Running = running
 		}
 	}
@@ -102,8 +103,17 @@ func punctual(r *Result, cause *TopCause) trace.Rank {
 	return trace.NoRank
 }
 
+// unqueued is the share of a rank's time in which it was not waiting for a core.
+func (j *job) unqueued(rank trace.Rank) float64 {
+	i, _ := slices.BinarySearch(j.Recorded, rank)
+	if u := j.readings[i].process.Usage; u != nil && u.Runqueue != nil {
+		return 1 - profile.Share(*u.Runqueue, u.Span)
+	}
+	return 1
+}
+
 // choose names no function if the difference may be chance, or explains little of the delay, as when the rank slept.
-func (running *Running) choose(code *samples.Code, own, other *usage) bool {
+func (running *Running) choose(code *samples.Code, own, other *usage, unqueued float64) bool {
 	const leastTicks, deviations, oneIn = 10, 2, 10
 	byFunction := func(u *usage) []ticks {
 		sums := make([]ticks, len(code.Functions))
@@ -123,7 +133,7 @@ func (running *Running) choose(code *samples.Code, own, other *usage) bool {
 	}
 	a, b := owns[best], others[best]
 	chance := deviations * math.Sqrt(float64(a.count+b.count)) * float64(a.time) / float64(a.count)
-	if a.count < leastTicks || float64(excess) < chance || excess < (own.elapsed-other.elapsed)/oneIn {
+	if a.count < leastTicks || float64(excess) < chance || float64(excess) < unqueued*float64(own.elapsed-other.elapsed)/oneIn {
 		return false
 	}
 	lines := make([]time.Duration, len(code.Lines))
