@@ -97,14 +97,14 @@ func checkMisuse(t *testing.T, s scenario) {
 	file := readTiming(t, s.dir, "timing.000000")
 	file.expect(t, "WARNING: IMPERFECT NESTING")
 	expectLines(t, file.threads[0].sketch(), "bystander 2", strings.Repeat("x", 63)+" 1", "ping 10000 recursing 9999",
-		"pong 10000 recursing 9999", "first 1", "second 1", "never stopped 0", "two?lines 1")
+		"pong 10000 recursing 9999", "first 2", "second 2", "never stopped 0", "two?lines 1")
 	// GPTLfinalize starts the count afresh.
 	if errors, warnings := strings.Count(s.Stderr, "GPTL error:"), strings.Count(s.Stderr, "GPTL warning:"); errors != 11 || warnings != 1 {
 		t.Error(s.Result)
 	}
 	if s.run != "" {
 		r := readFullReport(t, s.run)
-		for name, calls := range map[string]int64{"bystander": 2, "ping": 10000, "pong": 10000, "first": 1, "second": 1, "never stopped": 5000000} {
+		for name, calls := range map[string]int64{"bystander": 2, "ping": 10000, "pong": 10000, "first": 2, "second": 2, "never stopped": 5000000} {
 			expectTotals(t, r, name, calls, 0)
 		}
 		if ping, around := r.function("ping").TimeNs, r.function("bystander").TimeNs; ping <= 0 || ping > around {

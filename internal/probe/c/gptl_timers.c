@@ -46,9 +46,10 @@ static COLD int stop_slowly(const char *function, const char *name, int length, 
   struct timing *timing = timing_ready();
   struct timer *timer = timing ? timer_find(timing, name, length) : NULL;
   if (timer && has_handle && !is_handle_of(timer, function, handle)) return -1;
+  bool was_in_order = !LOAD(timers.disordered);  // GPTL warns only once
   enum stopping outcome = timer ? timer_stop_anywhere(timing, timer) : NOT_RUNNING;
   if (outcome == NOT_RUNNING) return gptl_error("%s: \"%s\" is not running", function, printable(name, length).text);
-  if (outcome == STOPPED_OUT_OF_ORDER) {
+  if (outcome == STOPPED_OUT_OF_ORDER && was_in_order) {
     gptl_warn("%s: \"%s\" is stopped before a timer that was started inside it", function,
               printable(name, length).text);
   }

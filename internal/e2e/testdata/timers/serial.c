@@ -147,11 +147,13 @@ static void misuse(void) {
   }
   CHECK(GPTLnum_errors() == 1022 && GPTLnum_warn() == 0);
   CHECK(count_of("bystander") == 1 && count_of("ping") == 10000 && count_of("pong") == 10000);
-  OK(GPTLstart("first"));
-  OK(GPTLstart("second"));
-  OK(GPTLstop("first"));
-  OK(GPTLstop("second"));
-  CHECK(GPTLnum_warn() == 1 && count_of("first") == 1 && count_of("second") == 1);
+  for (int i = 0; i < 2; i++) {
+    OK(GPTLstart("first"));
+    OK(GPTLstart("second"));
+    OK(GPTLstop("first"));
+    OK(GPTLstop("second"));
+  }
+  CHECK(GPTLnum_warn() == 1 && count_of("first") == 2 && count_of("second") == 2);
   for (int i = 0; i < 5000000; i++) OK(GPTLstart("never stopped"));
   TIMED("bystander") TIMED("two\nlines");
   OK(GPTLpr(0));
