@@ -79,5 +79,5 @@ lint: lint-web
 	clang-tidy --quiet internal/sdk/c/*.c -- $(PROBE_FLAGS) $(SDK_INCLUDES) -fno-caret-diagnostics
 	gfortran -std=f2008 -Wall -Wextra -Wno-unused-parameter -Werror -fsyntax-only -J build/probe \
 		-I internal/sdk/files/include internal/sdk/fortran/*.f90
-	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 $(filter-out bench/otf2_%,$(wildcard bench/*.c)) \
+	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 -I internal/sdk/files/include $(filter-out bench/otf2_%,$(wildcard bench/*.c)) \
 		internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c

@@ -24,7 +24,7 @@ type bench struct {
 func main() {
 	log.SetFlags(0)
 	pairs := flag.Int("pairs", 101, "how many pairs of runs to make of each application")
-	only := flag.String("only", "calls,tracing,reading,otf2,dumpi,rma,waits,gains,view,samples,applications,sampling,memory,start", "the parts to run")
+	only := flag.String("only", "calls,timers,tracing,reading,otf2,dumpi,rma,waits,gains,view,samples,applications,sampling,memory,start", "the parts to run")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: bench [flags] RANKSCOPE")
@@ -33,7 +33,7 @@ func main() {
 	check(err)
 	defer os.RemoveAll(dir)
 	b := bench{dir, absolute(flag.Arg(0)), *pairs}
-	parts := map[string]func(){"calls": b.calls, "tracing": b.tracing, "reading": b.reading, "otf2": b.otf2, "dumpi": b.dumpi,
+	parts := map[string]func(){"calls": b.calls, "timers": b.timers, "tracing": b.tracing, "reading": b.reading, "otf2": b.otf2, "dumpi": b.dumpi,
 		"rma": b.rma, "waits": b.waits, "gains": b.gains, "view": b.view, "samples": b.samples, "applications": b.applications, "sampling": b.sampling,
 		"memory": b.memory, "start": b.start}
 	for name := range strings.SplitSeq(*only, ",") {
