@@ -150,6 +150,15 @@ func TestMemoryFindsARankThatDiffers(t *testing.T) {
 	expectPhrases(t, memoryOf(t, run), "Rank 1 has 50.0% of its samples on malloc at app.c:20, where the other has under 1%")
 }
 
+func TestCodeWithNoLinesKeepsItsNamesWhole(t *testing.T) {
+	run, s := multiply(t)
+	const function, block = "LAMMPS_NS::NPairHalfBinAtomonlyNewton::build", "heap in AtomVec::grow at liblammps.so.0+0x290efb"
+	run.Sampling.Instructions[tt.Stripped].Frame.Function, run.Sampling.Variables[tt.Block].Name = function, block
+	s.Add(0, 2000, tt.Tick(tt.Stripped, tt.Block, 0))
+	expectPhrases(t, memoryOf(t, run), block+" 66.7%", "libblas.so+0x1234 66.7% 2.00 s "+block+" in "+function)
+	expectReport(t, run.Open(), reportOptions{}, function+" 61.5%")
+}
+
 func TestNamesInMemoryStayText(t *testing.T) {
 	run, _ := multiply(t)
 	name := "=cmd\x1b[2J\n" + strings.Repeat("x", 300)

@@ -33,7 +33,7 @@ func codeTable(code *hot.Profile) table {
 		{title: "Max (rank)", value: func(f hot.Function) cell { return onRank(duration(f.Max), f.MaxRank) }},
 		timeColumnOf("", "max_time_ns", func(f hot.Function) time.Duration { return f.Max }),
 		{key: "max_rank", value: func(f hot.Function) cell { return number(f.MaxRank) }},
-		{title: "Most at", left: true, value: func(f hot.Function) cell { return words(samples.Place(f.Line)) }},
+		{title: titleIf(len(code.Functions) > 0 && code.Functions[0].Line.Line > 0, "Most at"), left: true, value: func(f hot.Function) cell { return words(samples.Place(f.Line)) }},
 		{key: "file", value: func(f hot.Function) cell { return words(f.Line.File) }},
 		{key: "line", value: func(f hot.Function) cell { return orUnknown(f.Line.Line) }},
 	}}

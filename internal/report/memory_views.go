@@ -118,8 +118,9 @@ func topVariable[Row any](t memoryTables, of func(Row) memory.Row) column[Row] {
 	}}
 }
 
-func topLine[Row any](of func(Row) memory.Row) column[Row] {
-	return column[Row]{title: "Most at", key: "top_line", left: true, value: func(row Row) cell { return cellIf(of(row).Samples > 0, words(samples.Place(of(row).Line))) }}
+// topLine leaves its room in text to the names, if it would mostly show offsets.
+func topLine[Row any](t memoryTables, of func(Row) memory.Row) column[Row] {
+	return column[Row]{title: titleIf(t.Share(t.NoLine) <= 0.5, "Most at"), key: "top_line", left: true, value: func(row Row) cell { return cellIf(of(row).Samples > 0, words(samples.Place(of(row).Line))) }}
 }
 
 func (t memoryTables) variables() table {
@@ -136,7 +137,7 @@ func (t memoryTables) variables() table {
 		{key: "shape", value: func(v memory.Variable) cell { return words(memory.ShapeText(v.Variable)) }},
 		{title: titleIf(withElements, "Elements"), key: "elements", left: true,
 			value: func(v memory.Variable) cell { return cell{cmp.Or(v.WhereRoughly(), unknown.text), v.Where()} }},
-		topLine(func(v memory.Variable) memory.Row { return v.Row }),
+		topLine(t, func(v memory.Variable) memory.Row { return v.Row }),
 	}, frameColumns(func(v memory.Variable) trace.Frame { return v.Variable.Frame }))}
 }
 
@@ -151,6 +152,8 @@ func (t memoryTables) lines() table {
 			text := Printable(samples.LineName(p.Frame))
 			if source := sourceText(p); source != "" {
 				text += "\n    " + Printable(source)
+			} else if f := p.Frame; f.Line == 0 && f.Module != "" && f.Function != "" { // both are long
+				text = Printable(f.Place()) + "\n    in " + Printable(f.Function)
 			}
 			return cell{text: text}
 		}},
@@ -168,7 +171,7 @@ func (t memoryTables) functions() table {
 		{key: "name", value: func(p memory.Place) cell { return words(p.Frame.Function) }},
 		{key: "file", value: func(p memory.Place) cell { return words(p.Frame.File) }},
 		{key: "module", value: func(p memory.Place) cell { return words(p.Frame.Module) }},
-	}, tallyColumns(t, false, func(p memory.Place) memory.Tally { return p.Tally }), []col{topVariable(t, row), topLine(row)})}
+	}, tallyColumns(t, false, func(p memory.Place) memory.Tally { return p.Tally }), []col{topVariable(t, row), topLine(t, row)})}
 }
 
 // ranks puts the heaviest first for people, who may see only the first rows.
@@ -187,7 +190,7 @@ func (t memoryTables) ranks(inFull bool) table {
 		{key: "pid", value: func(r memory.Rank) cell { return orUnknown(r.PID) }},
 	}, tallyColumns(t, false, func(r memory.Rank) memory.Tally { return r.Tally }), []col{
 		{title: titleIf(t.r.Lost > 0, "Lost"), key: "lost_samples", value: func(r memory.Rank) cell { return count(r.Lost) }},
-		topVariable(t, row), topLine(row),
+		topVariable(t, row), topLine(t, row),
 	})}
 }
 
@@ -201,7 +204,7 @@ func (t memoryTables) timers() table {
 			}
 			return words(t.r.Regions[timer.Region].Name)
 		}},
-	}, tallyColumns(t, false, func(timer memory.Timer) memory.Tally { return timer.Tally }), []col{topVariable(t, row), topLine(row)})}
+	}, tallyColumns(t, false, func(timer memory.Timer) memory.Tally { return timer.Tally }), []col{topVariable(t, row), topLine(t, row)})}
 }
 
 func (t memoryTables) levels() table {
@@ -209,7 +212,7 @@ func (t memoryTables) levels() table {
 	row := func(l memory.Level) memory.Row { return l.Row }
 	return tableOf[memory.Level]{rows: t.Levels, columns: slices.Concat([]col{
 		{title: "Served by", key: "level", left: true, value: func(l memory.Level) cell { phrase, word := l.Names(); return cell{phrase, word} }},
-	}, tallyColumns(t, false, func(l memory.Level) memory.Tally { return l.Tally }), []col{topVariable(t, row), topLine(row)})}
+	}, tallyColumns(t, false, func(l memory.Level) memory.Tally { return l.Tally }), []col{topVariable(t, row), topLine(t, row)})}
 }
 
 func (t memoryTables) indices() table {
