@@ -124,7 +124,8 @@ func (n *names) problems() []string {
 	if len(unchecked) > most {
 		unchecked = append(unchecked[:most-1], "others")
 	}
-	if len(unchecked) > 0 {
+	// A table of build ids lacks only the libraries whose data alone was sampled, and every job has some of those.
+	if len(unchecked) > 0 && len(n.buildIDs) == 0 {
 		problems = append(problems, "the recording has no build id for "+strings.Join(unchecked, ", ")+
 			", so only inodes and dates say that nothing was rebuilt. Record with --buildid-mmap")
 	}
