@@ -19,12 +19,14 @@ import (
 type bench struct {
 	dir, rankscope string
 	pairs          int
+	patience       time.Duration // with one command
 }
 
 func main() {
 	log.SetFlags(0)
 	pairs := flag.Int("pairs", 101, "how many pairs of runs to make of each application")
-	only := flag.String("only", "calls,timers,tracing,reading,otf2,dumpi,rma,waits,gains,view,samples,applications,sampling,memory,start", "the parts to run")
+	only := flag.String("only", "calls,timers,tracing,reading,otf2,dumpi,rma,waits,gains,view,samples,applications,sampling,memory,start,ranks",
+		"the parts to run; billion takes hours, and has to be asked for")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: bench [flags] RANKSCOPE")
@@ -32,10 +34,10 @@ func main() {
 	dir, err := os.MkdirTemp("", "rankscope-bench-")
 	check(err)
 	defer os.RemoveAll(dir)
-	b := bench{dir, absolute(flag.Arg(0)), *pairs}
+	b := bench{dir, absolute(flag.Arg(0)), *pairs, 5 * time.Minute}
 	parts := map[string]func(){"calls": b.calls, "timers": b.timers, "tracing": b.tracing, "reading": b.reading, "otf2": b.otf2, "dumpi": b.dumpi,
 		"rma": b.rma, "waits": b.waits, "gains": b.gains, "view": b.view, "samples": b.samples, "applications": b.applications, "sampling": b.sampling,
-		"memory": b.memory, "start": b.start}
+		"memory": b.memory, "start": b.start, "ranks": b.ranks, "billion": b.billion}
 	for name := range strings.SplitSeq(*only, ",") {
 		if parts[name] == nil {
 			log.Fatalf("there is no part %q", name)
@@ -59,7 +61,7 @@ func absolute(path string) string {
 
 // run returns the "name number" lines of a command's output, and its own times as "wall_seconds" and "cpu_seconds".
 func (b bench) run(args ...string) map[string]float64 {
-	command := exec.Command("timeout", append([]string{"300"}, args...)...)
+	command := exec.Command("timeout", append([]string{fmt.Sprint(b.patience.Seconds())}, args...)...)
 	command.Dir = b.dir
 	command.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
 		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo", "UCX_TLS=self,sm", "HYDRA_IFACE=lo")
