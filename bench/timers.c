@@ -6,7 +6,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { PAIRS = 40000, BURSTS = 20, STEP = 200, MANY = 10000, LINE = 64 };
 
@@ -27,9 +30,9 @@ static _Alignas(LINE) struct link {
 
 static volatile unsigned long long sink;
 
-static double read_ns(void) {
+static double read_ns(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
 }
 
@@ -96,38 +99,51 @@ static void prepare(void) {
 }
 
 static double time_burst(void (*burst)(void)) {
-  double start = read_ns();
+  double start = read_ns(CLOCK_THREAD_CPUTIME_ID);
   burst();
-  return (read_ns() - start) / PAIRS;
+  return (read_ns(CLOCK_THREAD_CPUTIME_ID) - start) / PAIRS;
 }
 
-static _Alignas(LINE) atomic_long pairs_beside;
-static _Alignas(LINE) atomic_bool is_over;
+// Shared with the thread or the process that works beside the first.
+static struct {
+  _Alignas(LINE) atomic_long pairs;
+  _Alignas(LINE) atomic_bool is_over;
+} * beside;
 
 static void *work_beside(void *unused) {
-  for (long pairs = STEP; !is_over; pairs += STEP) {
+  for (long pairs = STEP; !beside->is_over; pairs += STEP) {
     repeat_by_name(STEP);
-    pairs_beside = pairs;
+    beside->pairs = pairs;
   }
   return unused;
 }
 
-// Twice the time over the pairs of both threads, so that threads that had to take turns would show twice the cost.
-static double time_threads(void) {
-  pthread_t other;
-  if (pthread_create(&other, NULL, work_beside, NULL) != 0) exit(1);
+// Twice the wall time over the pairs of both, so that two that had to take turns would show twice the cost.
+static double time_both(void) {
   double best = 1e9;
-  for (int i = 0; i < 10 * BURSTS; i++) {
-    double start = read_ns();
-    long before = pairs_beside;
-    by_name();
-    long pairs = PAIRS + pairs_beside - before;
-    double ns = 2 * (read_ns() - start) / (double)pairs;
+  for (int i = 0; i < 2 * BURSTS; i++) {
+    double start = read_ns(CLOCK_MONOTONIC);
+    long before = beside->pairs;
+    repeat_by_name(PAIRS / 4);
+    long pairs = PAIRS / 4 + beside->pairs - before;
+    double ns = 2 * (read_ns(CLOCK_MONOTONIC) - start) / (double)pairs;
     if (ns < best) best = ns;
   }
-  is_over = true;
-  pthread_join(other, NULL);
+  beside->is_over = true;
   return best;
+}
+
+// Two processes can share no lock, and so show what the hardware alone makes of running two at once.
+static double time_two(bool processes) {
+  beside = mmap(NULL, sizeof *beside, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  pthread_t thread;
+  pid_t child = processes ? fork() : 1;
+  if (beside == MAP_FAILED || child < 0) exit(1);
+  if (child == 0) _exit(work_beside(NULL) != NULL);
+  if (!processes && pthread_create(&thread, NULL, work_beside, NULL) != 0) exit(1);
+  double ns = time_both();
+  processes ? waitpid(child, NULL, 0) : pthread_join(thread, NULL);
+  return ns;
 }
 
 int main(void) {
@@ -149,7 +165,12 @@ int main(void) {
     if (ns < cases[i % count].best) cases[i % count].best = ns;
   }
   for (int i = 0; i < count; i++) printf("%s %.2f\n", cases[i].name, cases[i].best);
-  printf("threads %.2f\n", time_threads());
+  double two[2] = {1e9, 1e9};
+  for (int i = 0; i < 2 * BURSTS; i++) {
+    double ns = time_two(i % 2);
+    if (ns < two[i % 2]) two[i % 2] = ns;
+  }
+  printf("threads %.2f\nprocesses %.2f\n", two[0], two[1]);
   GPTLstop("total");
   return GPTLpr(0) != 0 || GPTLnum_errors() != 0;
 }

@@ -35,7 +35,7 @@ func (b bench) timers() {
 		{"by_name", "2x", 2 * clock},
 		{"many_by_handle", "by_handle and a miss", alone["by_handle"] + miss},
 		{"many_by_name", "by_name and a miss", alone["by_name"] + miss},
-		{"threads", "2x", 2 * clock},
+		{"threads", fmt.Sprintf("within a tenth of two processes (%.1f)", alone["processes"]), 1.1 * alone["processes"]},
 	} {
 		fmt.Printf("%-16s", c.name)
 		for _, values := range []best{alone, profiled, traced} {
