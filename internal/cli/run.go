@@ -24,7 +24,7 @@ import (
 
 func runCommand() *cobra.Command {
 	var o launch.Options
-	var tracing, courier, sampling bool
+	var tracing, courier, sampling, forMitos bool
 	var samples sampleFlags
 	var maxSize, hangAfter string
 	command := &cobra.Command{
@@ -73,6 +73,10 @@ func runCommand() *cobra.Command {
 				launch.Courier(command.InOrStdin())
 				return
 			}
+			if forMitos {
+				serveMitos(command.Context(), args)
+				return
+			}
 			stderr := command.ErrOrStderr()
 			if sampling {
 				if err := sampler.Serve(); err != nil {
@@ -109,7 +113,8 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&o.Depth, "depth", 1, "keep `N` callers of each MPI call, for programs that wrap MPI in their own layer")
 	flags.BoolVar(&courier, launch.CourierFlag, false, "")
 	flags.BoolVar(&sampling, sampler.Flag, false, "")
-	_, _ = flags.MarkHidden(launch.CourierFlag), flags.MarkHidden(sampler.Flag)
+	flags.BoolVar(&forMitos, mitosFlag, false, "")
+	_, _, _ = flags.MarkHidden(launch.CourierFlag), flags.MarkHidden(sampler.Flag), flags.MarkHidden(mitosFlag)
 	samples.add(command)
 	return command
 }

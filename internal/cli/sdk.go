@@ -19,8 +19,8 @@ func sdkCommand() *cobra.Command {
 	var fortran string
 	command := &cobra.Command{
 		Use:   "sdk DIR",
-		Short: "Write the headers and libraries for timers: GPTL's and rankscope's own",
-		Long: "Write include/ and lib/, with pkg-config and CMake files, for programs that use GPTL's timers or rankscope.h.\n" +
+		Short: "Write the headers and libraries for programs that call GPTL, Mitos or rankscope.h",
+		Long: "Write include/ and lib/, with pkg-config and CMake files, for programs that use GPTL, Mitos or rankscope.h.\n" +
 			"Such programs load the libraries from DIR, so choose a folder that stays, and that all hosts see.",
 		Example: "  rankscope sdk ~/sdk\n  mpif90 app.F90 -I ~/sdk/include -L ~/sdk/lib -lgptlf -lgptl",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -40,6 +40,7 @@ func sdkCommand() *cobra.Command {
 			out := command.OutOrStdout()
 			fmt.Fprintf(out, "For GPTL, build with:         %s -lgptlf -lgptl\n", flags)
 			fmt.Fprintf(out, "For rankscope.h, build with:  %s -lrankscope\n", flags)
+			fmt.Fprintf(out, "For Mitos, build with:        %s %s -lmitos\n", flags, report.ShellWords("-I"+filepath.Join(dir, "include", "src")))
 			if used == "" {
 				tell("warning: no Fortran compiler works here, so there are no Fortran modules. Name one with --fc")
 			} else {

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rankscope/rankscope/internal/format/native"
 )
 
 // These mirror internal/probe/c/channel.h, which explains them.
@@ -34,7 +36,7 @@ const (
 	notePause
 	noteFile
 	noteConfigure
-	noteFlush
+	noteDescribe
 	noteFetch
 	noteExit
 )
@@ -51,16 +53,6 @@ type lane struct {
 	_       [56]byte
 }
 
-// fetched is struct rankscope_probe_sample.
-type fetched struct {
-	ip, time, address, period, dataSource uint64
-	latency                               uint32
-	cpu                                   int32
-	operation, level, snoop, tlb          uint8
-	missed, locked, measured              bool
-	_                                     [9]byte
-}
-
 type channel struct {
 	read                                    atomic.Uint64
 	answers, batchLength, closed, isCrowded atomic.Uint32
@@ -70,7 +62,7 @@ type channel struct {
 	_                                       [48]byte
 	muted                                   [siteKeys]bool
 	log                                     [logWords]uint64
-	batch                                   [batchSamples]fetched
+	batch                                   [batchSamples]native.FetchedSample
 	lanes                                   [laneCount]lane
 }
 

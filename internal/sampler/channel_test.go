@@ -8,11 +8,13 @@ import (
 	"strings"
 	"testing"
 	"unsafe"
+
+	"github.com/rankscope/rankscope/internal/format/native"
 )
 
 func TestChannelIsLaidOutAsInC(t *testing.T) {
 	var c *channel
-	var s fetched
+	var s native.FetchedSample
 	source := "#include <stddef.h>\n#include \"channel.h\"\n"
 	for expression, want := range map[string]uintptr{
 		"offsetof(struct channel, is_crowded)":                 unsafe.Offsetof(c.isCrowded),
@@ -21,7 +23,7 @@ func TestChannelIsLaidOutAsInC(t *testing.T) {
 		"offsetof(struct channel, lanes)":                      unsafe.Offsetof(c.lanes),
 		"offsetof(struct lane, entries)":                       unsafe.Offsetof(c.lanes[0].entries),
 		"sizeof(struct channel) + LANES * sizeof(struct lane)": unsafe.Sizeof(*c),
-		"offsetof(struct rankscope_probe_sample, by_hardware)": unsafe.Offsetof(s.measured),
+		"offsetof(struct rankscope_probe_sample, by_hardware)": unsafe.Offsetof(s.Measured),
 		"NOTE_EXIT":       noteExit,
 		"ACTIVITY_IN_MPI": inMPIBit,
 	} {
@@ -103,7 +105,7 @@ func FuzzNotes(f *testing.F) {
 			c.append(binary.LittleEndian.Uint64(data))
 		}
 		c.readNotes(1<<62, r.noteBuffer, func(n note) {
-			if n.kind != noteFile && n.kind != noteFlush && n.kind != noteConfigure { // which reach outside
+			if n.kind != noteFile && n.kind != noteDescribe && n.kind != noteConfigure { // which reach outside
 				r.obey(n)
 			}
 		})

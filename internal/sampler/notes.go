@@ -2,9 +2,9 @@ package sampler
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/rankscope/rankscope/internal/format/native"
-	"github.com/rankscope/rankscope/internal/perf"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -13,23 +13,7 @@ type regions struct {
 	paused, stopped bool
 	open            int // of all threads
 	fetches         map[int32]*fetches
-}
-
-// mostFetches bounds the samples of one thread that wait to be fetched.
-const mostFetches = 1 << 20
-
-// fetches are the samples of a thread's own region, which it is given afterwards.
-type fetches struct {
-	open    int
-	samples []fetched
-}
-
-func (f *fetches) add(s *trace.Sample, record *perf.Record) {
-	if a := s.Access; f != nil && f.open > 0 && len(f.samples) < mostFetches {
-		f.samples = append(f.samples, fetched{ip: s.IP, time: uint64(s.Time), address: s.Address, period: record.Period, dataSource: record.DataSource,
-			latency: s.Latency, cpu: s.CPU, operation: uint8(a.Operation), level: uint8(a.Level), snoop: uint8(a.Snoop), tlb: uint8(a.TLB),
-			missed: a.Missed, locked: a.Locked, measured: !record.Clocked})
-	}
+	described       *description
 }
 
 // covers wants all samples until the first region begins. Readers leave those out, if one ever does.
@@ -72,12 +56,12 @@ func (r *rank) obey(n note) {
 		r.paused = n.word(0) != 0
 	case noteFile:
 		r.output.name(native.SamplesPath(n.text(0)))
-		r.store(nil)
+		r.store()
 	case noteConfigure:
-		r.configure(n.word(0), n.word(1), uint32(n.word(2)))
+		r.configure(n.word(0), n.word(1), uint32(min(n.word(2), math.MaxUint16)))
 		ring(&r.channel.answers)
-	case noteFlush:
-		r.store(func() { ring(&r.channel.answers) })
+	case noteDescribe:
+		r.describe(n.text(0))
 	case noteFetch:
 		r.fetch(int32(n.word(0)), n.word(1))
 		ring(&r.channel.answers)
@@ -97,15 +81,6 @@ func (r *rank) depthOf(tid int32) *int {
 		r.fetches[tid] = &fetches{}
 	}
 	return &r.fetches[tid].open
-}
-
-func (r *rank) fetch(tid int32, most uint64) {
-	f := cmp.Or(r.fetches[tid], &fetches{})
-	count := copy(r.channel.batch[:min(most, batchSamples)], f.samples)
-	r.channel.batchLength.Store(uint32(count))
-	if f.samples = f.samples[count:]; len(f.samples) == 0 && f.open == 0 {
-		delete(r.fetches, tid)
-	}
 }
 
 // configure follows the program's wishes, where the command line has none.

@@ -135,7 +135,7 @@ func (r *rank) sample(record *perf.Record, time int64) {
 	}
 	if s.Flags&trace.InMPI == 0 && s.Address != 0 {
 		s.Variable, s.Offset = r.variableAt(s.Address)
-		fetches.add(&s, record)
+		r.keepForFetching(fetches, &s, m, record)
 	}
 	if kept {
 		s.Instruction = r.instructionAt(m, s.IP)
@@ -196,10 +196,10 @@ func (r *rank) activityAt(tid int32, time int64) (doing activity) {
 	return doing
 }
 
-// store hands what has gathered to the file's writer, which calls done, if given, once other hosts can read it.
-func (r *rank) store(done func()) {
+// store hands what has gathered to the file's writer.
+func (r *rank) store() {
 	if r.channel.skipped.Load() != 0 && r.request.Memory {
 		r.remark(`Blocks were allocated faster than they could be noted, or too many of them. Those count as "other heap".`)
 	}
-	r.output.write(r.writer.Take(r.facts), done)
+	r.output.write(r.writer.Take(r.facts), nil)
 }

@@ -25,9 +25,26 @@ func TestHardwareSamplesReachTheProgramWithTheirMeasurements(t *testing.T) {
 		r.take(&load, time)
 	}
 	r.catchUp(50)
-	want := fetched{ip: 0x400000, time: 20, address: 0x1000, latency: 250, operation: uint8(trace.Load), level: uint8(trace.LocalRAM), measured: true}
+	want := native.FetchedSample{IP: 0x400000, Time: 20, Address: 0x1000, Weight: 1, Latency: 250, Instruction: 1, Variable: 1, TID: tid,
+		Operation: trace.Load, Level: trace.LocalRAM, Measured: true}
 	if c.batchLength.Load() != 1 || c.batch[0] != want {
 		t.Errorf("got %+v, want only %+v", c.batch[:c.batchLength.Load()], want)
+	}
+}
+
+func TestALongRegionIsHandedOverEvenly(t *testing.T) {
+	const offered = mostFetches + 1000
+	r, f := quietRank(sharedChannel(t)), &fetches{open: 1}
+	for time := range trace.Time(offered) {
+		r.keepForFetching(f, &trace.Sample{Time: time}, nil, &perf.Record{})
+	}
+	if len(f.samples) != offered/2 || len(r.facts.Notes) != 1 {
+		t.Fatalf("%d of %d are kept, with the notes %q", len(f.samples), offered, r.facts.Notes)
+	}
+	for i, s := range f.samples {
+		if s.Time != uint64(2*i) || s.Weight != 2 {
+			t.Fatalf("sample %d is %+v", i, s)
+		}
 	}
 }
 

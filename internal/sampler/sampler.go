@@ -174,7 +174,7 @@ func (s *sampler) round(store bool) {
 		if r.ended {
 			s.release(r)
 		} else if store {
-			r.store(nil)
+			r.store()
 		}
 	}
 }
@@ -186,7 +186,7 @@ func (s *sampler) release(r *rank) {
 	if lost, known := r.attachment.Lost(); known {
 		r.facts.Lost = r.lostEarlier + int64(lost)
 	}
-	r.store(nil)
+	r.store()
 	s.closing.Go(func() {
 		r.output.close()
 		r.channel.close()

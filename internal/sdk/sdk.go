@@ -25,6 +25,7 @@ var embedded embed.FS
 var libraries = map[string][]string{
 	"librankscope.so": {"rankscope.c", "functions.c"},
 	"libgptl.so":      {"gptl.c", "gptl_fortran.c", "functions.c"},
+	"libmitos.so":     {"mitos.c", "mitos_output.c", "mitos_symbols.c"},
 }
 
 // Options says how to build an SDK.
@@ -83,7 +84,7 @@ func buildLibraries(work, dir, compiler string, say func(string)) error {
 		return err
 	}
 	for name, sources := range libraries {
-		command := []string{compiler, "-std=gnu11", "-O2", "-fPIC", "-fno-plt", "-shared", "-Ifiles/include", "-o", filepath.Join(lib, name),
+		command := []string{compiler, "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-fno-plt", "-shared", "-Ifiles/include", "-o", filepath.Join(lib, name),
 			"-Wl,-z,defs", "-Wl,-Bsymbolic-functions", "-Wl,-rpath,$ORIGIN", "-Xlinker", "-soname=" + filepath.Join(dir, "lib", name)}
 		for _, source := range sources {
 			command = append(command, filepath.Join("c", source))

@@ -20,14 +20,17 @@ import (
 	"github.com/rankscope/rankscope/internal/units"
 )
 
-const samplesFile, hardwareFile = "data/samples.csv", "hardware.xml"
+// SamplesFile is the table, within the folder.
+const SamplesFile = "data/samples.csv"
+
+const hardwareFile = "hardware.xml"
 
 // Target is this kind of export.
-var Target = export.Target{Name: "memaxes", Write: Write, Folder: []string{samplesFile, hardwareFile, "src/*"}, Made: made, FromSamples: true}
+var Target = export.Target{Name: "memaxes", Write: Write, Folder: []string{SamplesFile, hardwareFile, "src/*"}, Made: made, FromSamples: true}
 
 // made tells an export from Mitos's own folder, whose header is shorter.
 func made(folder string) bool {
-	name := filepath.Join(folder, samplesFile)
+	name := filepath.Join(folder, SamplesFile)
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -62,7 +65,7 @@ func Write(ctx context.Context, folder string, source export.Source) (warnings [
 		return nil, err
 	}
 	rows := newRows(r, names)
-	if err := writeFile(filepath.Join(folder, samplesFile), func(w *bufio.Writer) error { return rows.write(ctx, w) }); err != nil {
+	if err := writeFile(filepath.Join(folder, SamplesFile), func(w *bufio.Writer) error { return rows.write(ctx, w) }); err != nil {
 		return nil, err
 	}
 	machine, aboutMachine := machineOf(r, rows.cpus)
@@ -78,6 +81,11 @@ func Write(ctx context.Context, folder string, source export.Source) (warnings [
 			"MemAxes sizes the bars of variables and lines by latency, and so leaves them empty")
 	}
 	return warnings, nil
+}
+
+// WriteNone gives a folder that has data/ a table with no rows.
+func WriteNone(folder string) error {
+	return os.WriteFile(filepath.Join(folder, SamplesFile), []byte(header), 0o666)
 }
 
 func writeFile(name string, fill func(*bufio.Writer) error) error {

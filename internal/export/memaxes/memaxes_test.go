@@ -36,7 +36,7 @@ func exported(t *testing.T, run *tt.Run) (folder string, rows []string, warnings
 	if err != nil {
 		t.Fatal(err)
 	}
-	rows = strings.Split(strings.TrimSuffix(read(t, folder, samplesFile), "\n"), "\n")
+	rows = strings.Split(strings.TrimSuffix(read(t, folder, SamplesFile), "\n"), "\n")
 	columns := strings.Split(rows[0], ",")
 	for name := range strings.FieldsSeq("source line instruction bytes ip variable buffer_size dims xidx yidx zidx pid tid time addr cpu latency level") {
 		if !slices.Contains(columns, name) {
@@ -111,7 +111,7 @@ func TestSourcesLieFlatUnderNamesThatMemAxesCanRead(t *testing.T) {
 	if err := again(); err != nil {
 		t.Error(err)
 	}
-	if err := os.WriteFile(filepath.Join(folder, samplesFile), []byte(strings.Replace(header, ",rank,weight", "", 1)), 0o666); err != nil || again() == nil {
+	if err := os.WriteFile(filepath.Join(folder, SamplesFile), []byte(strings.Replace(header, ",rank,weight", "", 1)), 0o666); err != nil || again() == nil {
 		t.Errorf("a folder of Mitos was replaced: %v", err)
 	}
 }

@@ -33,8 +33,8 @@ var (
 		trace.TLBWalked: "TLB Hardware Walker", trace.TLBFaulted: "TLB OS Fault Handler"}
 )
 
-// field makes a text fit a reader that cuts rows at every comma and knows no quotes, and keeps it from being a spreadsheet's formula.
-func field(text string) string {
+// Field makes a text fit a reader that cuts rows at every comma and knows no quotes, and keeps it from being a spreadsheet's formula.
+func Field(text string) string {
 	text = strings.TrimSpace(strings.Map(func(r rune) rune {
 		switch {
 		case r == ',':
@@ -62,7 +62,7 @@ func newRows(r *memory.Result, sources map[string]string) *rows {
 	const mostDimensions = 3
 	w := &rows{Result: r, cpus: map[int32]bool{}}
 	for _, i := range r.Sampling.Instructions {
-		w.instructions = append(w.instructions, fmt.Sprintf("%s,%d,%s,%d,", cmp.Or(sources[i.Frame.File], unknown), i.Frame.Line, field(i.Mnemonic), i.Bytes))
+		w.instructions = append(w.instructions, fmt.Sprintf("%s,%d,%s,%d,", cmp.Or(sources[i.Frame.File], unknown), i.Frame.Line, Field(i.Mnemonic), i.Bytes))
 	}
 	for _, v := range r.Sampling.Variables {
 		shape := trace.Shape{ElementBytes: 1, Dimensions: make([]trace.Dimension, 1)}
@@ -71,7 +71,7 @@ func newRows(r *memory.Result, sources map[string]string) *rows {
 		} else if v.Kind == trace.Stack || v.Kind == trace.Unnamed {
 			shape.ElementBytes = 0
 		}
-		w.shapes, w.variables = append(w.shapes, shape), append(w.variables, fmt.Sprintf("%s,%d,%d,", field(v.Name), shape.ElementBytes, len(shape.Dimensions)))
+		w.shapes, w.variables = append(w.shapes, shape), append(w.variables, fmt.Sprintf("%s,%d,%d,", Field(v.Name), shape.ElementBytes, len(shape.Dimensions)))
 	}
 	return w
 }

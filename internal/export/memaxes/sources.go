@@ -24,7 +24,7 @@ func copySources(folder string, r *memory.Result) (names map[string]string, warn
 		if line.Frame.Line == 0 || names[file] != "" {
 			continue
 		}
-		base := field(path.Base(file))
+		base := Field(path.Base(file))
 		name, ending := base, path.Ext(base)
 		for taken[strings.ToLower(name)] { // the folder may be opened where case does not count
 			tried[base]++

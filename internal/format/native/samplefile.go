@@ -81,6 +81,12 @@ type sampleDefinitions struct {
 	Variables    []RawVariable    `json:"variables,omitempty"`
 }
 
+func (d *sampleDefinitions) add(more sampleDefinitions) {
+	d.Modules = append(d.Modules, more.Modules...)
+	d.Instructions = append(d.Instructions, more.Instructions...)
+	d.Variables = append(d.Variables, more.Variables...)
+}
+
 func (d *sampleDefinitions) module(id ModuleID) module {
 	if id < 1 || int(id) > len(d.Modules) {
 		return module{}
@@ -174,9 +180,7 @@ func (f *sampleFile) define(b block) error {
 	if err == nil {
 		err = json.Unmarshal(text, value)
 	}
-	f.Modules = append(f.Modules, more.Modules...)
-	f.Instructions = append(f.Instructions, more.Instructions...)
-	f.Variables = append(f.Variables, more.Variables...)
+	f.add(more)
 	return err
 }
 
@@ -184,7 +188,7 @@ func (f *sampleFile) define(b block) error {
 type SampleWriter struct {
 	data                             []byte
 	facts                            []byte
-	fresh                            sampleDefinitions
+	fresh, earlier                   sampleDefinitions
 	modules, instructions, variables int32
 	block                            sampleCoder
 }
@@ -233,6 +237,7 @@ func (w *SampleWriter) Add(s *trace.Sample, inRegion bool) {
 func (w *SampleWriter) endBlock() {
 	if len(w.fresh.Modules)+len(w.fresh.Instructions)+len(w.fresh.Variables) > 0 {
 		w.appendJSON(blockDefinitions, w.fresh)
+		w.earlier.add(w.fresh)
 		w.fresh = sampleDefinitions{}
 	}
 	if w.block.count > 0 {

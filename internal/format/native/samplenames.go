@@ -63,6 +63,12 @@ type sampleSurvey struct {
 	largest      map[string]int64 // of each variable's blocks
 }
 
+func newSampleSurvey() *sampleSurvey {
+	return &sampleSurvey{names: sampleNames{Format: Version, Final: true}, largest: map[string]int64{},
+		instructions: map[string]func(*samplenames.Namer) (trace.Instruction, bool){},
+		variables:    map[string]func(*samplenames.Namer) ([]member, bool){}}
+}
+
 func (s *sampleSurvey) add(f *sampleFile) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
@@ -159,9 +165,7 @@ func finishSamples(dir string, ranks []trace.Rank, ranksAreFinal bool) (names sa
 
 // surveySamples leaves it to the reading of each rank to say what is wrong with its file.
 func surveySamples(dir string, ranks []trace.Rank) *sampleSurvey {
-	s := &sampleSurvey{names: sampleNames{Format: Version, Final: true}, largest: map[string]int64{},
-		instructions: map[string]func(*samplenames.Namer) (trace.Instruction, bool){},
-		variables:    map[string]func(*samplenames.Namer) ([]member, bool){}}
+	s := newSampleSurvey()
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, rank := range ranks {

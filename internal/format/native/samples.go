@@ -17,6 +17,11 @@ import (
 // sampleSource reads the samples of an open recording.
 type sampleSource struct {
 	*run
+	sampleNumbers
+}
+
+// sampleNumbers gives the keys of instructions and variables their places in a Sampling.
+type sampleNumbers struct {
 	sampling     *trace.Sampling
 	instructions map[string]trace.InstructionID
 	variables    map[string][]part
@@ -40,12 +45,18 @@ func (r *run) defineSampling(request string, ranksAreFinal bool) error {
 	if err != nil {
 		return err
 	}
-	d.Sampling = &trace.Sampling{Memory: strings.HasPrefix(request, "memory"), Limited: names.Limited, Count: names.Count,
-		Warnings: problems, Instructions: []trace.Instruction{unknownInstruction: {}}}
-	s := &sampleSource{r, d.Sampling, map[string]trace.InstructionID{}, map[string][]part{}}
+	d.Sampling = &trace.Sampling{Memory: strings.HasPrefix(request, "memory"), Limited: names.Limited, Count: names.Count, Warnings: problems}
+	d.Sampling.Source = &sampleSource{r, numberNames(d.Sampling, names)}
+	return nil
+}
+
+// numberNames adds instructions and variables to a Sampling.
+func numberNames(sampling *trace.Sampling, names sampleNames) sampleNumbers {
+	s := sampleNumbers{sampling, map[string]trace.InstructionID{}, map[string][]part{}}
+	sampling.Instructions = []trace.Instruction{unknownInstruction: {}}
 	for _, key := range slices.Sorted(maps.Keys(names.Instructions)) {
-		s.instructions[key] = trace.InstructionID(len(d.Sampling.Instructions))
-		d.Sampling.Instructions = append(d.Sampling.Instructions, names.Instructions[key])
+		s.instructions[key] = trace.InstructionID(len(sampling.Instructions))
+		sampling.Instructions = append(sampling.Instructions, names.Instructions[key])
 	}
 	var list samplenames.Variables
 	list.Add(trace.Variable{Name: "other memory", Kind: trace.Unnamed})
@@ -54,8 +65,8 @@ func (r *run) defineSampling(request string, ranksAreFinal bool) error {
 			s.variables[key] = append(s.variables[key], part{m.Offset, list.Add(m.Variable)})
 		}
 	}
-	d.Sampling.Variables, d.Sampling.Source = list.All(), s
-	return nil
+	sampling.Variables = list.All()
+	return s
 }
 
 // sampleReader turns one rank's samples into the model's.

@@ -26,8 +26,8 @@ enum note {
   NOTE_FILE,           // the path of the rank's file
   // The sampler counts each of the rest in `answers` when it has done it, or closes the channel.
   NOTE_CONFIGURE,  // period, frequency, least latency; 0 keeps one
-  NOTE_FLUSH,
-  NOTE_FETCH,  // thread, how many samples at most
+  NOTE_DESCRIBE,   // the path of a file for the definitions so far
+  NOTE_FETCH,      // thread, how many samples at most
   NOTE_EXIT,
 };
 

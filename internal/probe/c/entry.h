@@ -15,11 +15,11 @@ enum gptl_figure { FIGURE_TOTAL, FIGURE_LATEST };
 enum sampled_threads { ALL_THREADS, THIS_THREAD_FETCHED };
 enum comm_language { COMM_OF_C, COMM_OF_FORTRAN };
 
-// A sampled access. The last seven fields are 0 where unknown, and numbered as in internal/trace/sample.go.
+// A sampled access. FetchedSample in internal/format/native explains and mirrors it.
 struct rankscope_probe_sample {
-  uint64_t ip, time, address, period, data_source;
-  uint32_t latency;
-  int32_t cpu;
+  uint64_t ip, time, address, period, data_source, weight, offset;
+  uint32_t latency, instruction, variable;
+  int32_t tid, cpu, node;
   uint8_t operation, level, snoop, tlb, missed, locked, by_hardware;
   uint8_t reserved[9];
 };
@@ -41,8 +41,15 @@ void rankscope_probe_sample_region(int begins, enum sampled_threads threads);
 void rankscope_probe_sample_rate(uint64_t period, uint64_t frequency, uint64_t least_latency);
 // Gives the next accesses of this thread's own regions. Returns how many, which is 0 when there are no more.
 int rankscope_probe_fetch_samples(struct rankscope_probe_sample *samples, int room);
-// Returns when this process's samples so far are in the run folder.
-void rankscope_probe_store_samples(void);
+// Returns the path of a file that defines the instructions and variables of the samples fetched so far, or "".
+const char *rankscope_probe_describe_samples(int *rank);
+// Whether the job runs with --memory. If not, its first rank says so, once.
+int rankscope_probe_expect_accesses(void);
+// Prints one message on a topic, which is a constant and a plain word, for the whole run.
+void rankscope_probe_warn(const char *topic, const char *message);
+// Runs rankscope with arguments that start at argv[0] and end in a null, unseen by the program. Returns 0 if it
+// succeeds.
+int rankscope_probe_run_helper(const char *const *arguments);
 // Extents are in the order in which the program's language writes them.
 int rankscope_probe_register(const char *name, int length, const void *address, size_t element_size, int dimensions,
                              const size_t *extents, int in_fortran_order);

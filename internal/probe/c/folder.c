@@ -41,7 +41,7 @@ bool folder_path_setting(const char *name, char *path) {
 
 bool folder_find(void) { return folder_path_setting("RANKSCOPE_FOLDER", folder); }
 
-static bool work_path(char *path, const char *name) { return format(path, PATH_MAX, "%s/.work/%s", folder, name); }
+bool folder_work_path(char *path, const char *name) { return format(path, PATH_MAX, "%s/.work/%s", folder, name); }
 
 static bool read_link(const char *path, char *text) {
   ssize_t length = readlink(path, text, KEY_SIZE - 1);
@@ -97,7 +97,7 @@ static int claim_place(int rank, int ranks, char *home, const char *scratch_path
     char owner[KEY_SIZE];
     char path[PATH_MAX];
     format(name, sizeof name, "launch-%d", number);
-    if (!work_path(path, name) || !propose(path, key, owner)) return -1;
+    if (!folder_work_path(path, name) || !propose(path, key, owner)) return -1;
     if (strcmp(owner, key) != 0) continue;
     if (!place_in_launch(number, rank, home)) return -1;
     int fd = scratch_fd < 0 ? create(home) : symlink(scratch_path, home) == 0 ? scratch_fd : -1;
@@ -112,7 +112,7 @@ static int create_unplaced(char *home, char *path) {
   int fd = create_in_scratch(0, path);
   char name[NAME_SIZE];
   format(name, sizeof name, "early-%lx-%d-%ld", clock_identity(), getpid(), clock_ns(CLOCK_REALTIME));
-  if (fd < 0 && work_path(path, name)) fd = create(path);
+  if (fd < 0 && folder_work_path(path, name)) fd = create(path);
   memcpy(home, path, PATH_MAX);
   return fd;
 }
@@ -192,7 +192,7 @@ static bool meet_in_working_directory(struct meeting *m, const char *purpose, in
 bool folder_all_balance(const char *purpose, int rank, int ranks, uint64_t balance) {
   struct meeting meeting = {0};
   if (!folder[0]) return meet_in_working_directory(&meeting, purpose, rank, ranks, balance);
-  return launch && work_path(meeting.place, "") && meet(&meeting, purpose, rank, ranks, balance);
+  return launch && folder_work_path(meeting.place, "") && meet(&meeting, purpose, rank, ranks, balance);
 }
 
 bool folder_all_present(const char *purpose, int rank, int ranks) {
@@ -204,7 +204,7 @@ void warn_once_of(const char *topic, const char *pattern, ...) {
   const char *before = __atomic_exchange_n(&latest_topic, topic, __ATOMIC_RELAXED);
   if (before && strcmp(before, topic) == 0) return;
   char path[PATH_MAX];
-  if (folder[0] && work_path(path, topic) && symlink("yes", path) != 0 && errno == EEXIST) return;
+  if (folder[0] && folder_work_path(path, topic) && symlink("yes", path) != 0 && errno == EEXIST) return;
   char message[1024];
   va_list values;
   va_start(values, pattern);

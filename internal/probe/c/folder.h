@@ -11,6 +11,9 @@ bool folder_path_setting(const char *name, char *path);
 // Reads the folder's place from the environment. False if there is none: nothing is to be recorded.
 bool folder_find(void);
 
+// Gives a name a path, in room for PATH_MAX, among the files that last only as long as the run.
+bool folder_work_path(char *path, const char *name);
+
 // Stands for a rank that is not known yet. Its file is kept where no reader looks.
 enum { RANK_UNKNOWN = -1 };
 

@@ -131,10 +131,10 @@ bool note_write(enum urgency urgency, enum note kind, const uint64_t *words, siz
   return has_room;
 }
 
-bool note_ask(enum note kind, const uint64_t *words, size_t count) {
+bool note_ask(enum note kind, const uint64_t *words, size_t count, const char *text) {
   if (LOAD(notes_state) != NOTES_SHARED) return false;
   uint32_t before = LOAD(channel->answers);
-  if (!note_write(ESSENTIAL, kind, words, count, NULL, 0)) return false;
+  if (!note_write(ESSENTIAL, kind, words, count, text, strlen(text))) return false;
   int64_t so_far = 0;
   while (LOAD(channel->answers) == before && nap(&so_far, &channel->answers, before)) continue;
   return LOAD(channel->answers) != before;

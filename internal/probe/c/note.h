@@ -33,6 +33,6 @@ bool note_write(enum urgency urgency, enum note kind, const uint64_t *words, siz
                 size_t length);
 
 // Writes a note and waits for its answer. Only one thread at a time may ask.
-bool note_ask(enum note kind, const uint64_t *words, size_t count);
+bool note_ask(enum note kind, const uint64_t *words, size_t count, const char *text);
 
 #pragma GCC visibility pop

@@ -5,75 +5,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "folder.h"
+#include "helper.h"
 #include "text.h"
 
-enum { LISTENER_FD = 3, PATIENCE_S = 20, TRIES = 200, STACK_SIZE = 256 * 1024 };
-
-struct birth {
-  const char *program;
-  posix_spawn_file_actions_t files;
-  char **environment;
-  int error;
-};
-
-// This runs in a process between the rank and the sampler, which shares the rank's memory and ends at once.
-static int give_birth(void *data) {
-  struct birth *birth = data;
-  cpu_set_t anywhere;
-  memset(&anywhere, 0xff, sizeof anywhere);
-  sched_setaffinity(0, sizeof anywhere, &anywhere);
-  setsid();
-  char *arguments[] = {"rankscope", "run", "--as-sampler", NULL};
-  posix_spawnattr_t attributes;
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  birth->error = posix_spawn(NULL, birth->program, &birth->files, &attributes, arguments, birth->environment);
-  return 0;
-}
-
-// The program sees no child: the process in between sends no SIGCHLD, and a plain wait does not find it.
-static int start_sampler(const char *program, int listener) {
-  char request[128];
-  format(request, sizeof request, "RANKSCOPE_SAMPLE=%s", getenv("RANKSCOPE_SAMPLE"));
-  struct birth birth = {program, .environment = (char *[]){request, "GOMAXPROCS=2", NULL}, .error = ECHILD};
-  int copy = fcntl(listener, F_DUPFD_CLOEXEC, LISTENER_FD + 1);
-  char *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-  if (copy < 0 || stack == MAP_FAILED) {
-    birth.error = copy < 0 ? EMFILE : ENOMEM;
-  } else {
-    posix_spawn_file_actions_init(&birth.files);
-    posix_spawn_file_actions_adddup2(&birth.files, copy, LISTENER_FD);
-    for (int fd = 0; fd < LISTENER_FD; fd++) posix_spawn_file_actions_addopen(&birth.files, fd, "/dev/null", O_RDWR, 0);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t between = clone(give_birth, stack + STACK_SIZE, CLONE_VM | CLONE_VFORK, &birth);
-    if (between < 0) birth.error = errno;
-    if (between > 0) waitpid(between, NULL, __WALL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    posix_spawn_file_actions_destroy(&birth.files);
-  }
-  if (copy >= 0) close(copy);
-  if (stack != MAP_FAILED) munmap(stack, STACK_SIZE);
-  return birth.error;
-}
+enum { PATIENCE_S = 20, TRIES = 200 };
 
 // A sampler knows processes by their ids, so each container has its own.
 static socklen_t name_socket(struct sockaddr_un *address) {
@@ -139,7 +83,8 @@ static bool try_to_join(int fd, int listener, struct welcome *welcome, int *birt
 
   static char program[PATH_MAX];
   folder_path_setting("RANKSCOPE_PROGRAM", program);
-  int error = ++*births > 3 ? ECHILD : start_sampler(program, listener);
+  static const char *const arguments[] = {"rankscope", "run", "--as-sampler", NULL};
+  int error = ++*births > 3 ? ECHILD : helper_start(program, arguments, listener);
   if (error) {
     format(welcome->message, sizeof welcome->message,
            "cannot start the sampler, %.600s: %s. Give -o a folder from which all hosts may run programs, or put "

@@ -1,16 +1,20 @@
 #include "sampling.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "folder.h"
+#include "job.h"
 #include "lock.h"
 #include "note.h"
 #include "recording.h"
 #include "sampler.h"
+#include "store.h"
 
 enum { ARRAY_NAME_LIMIT = 255, DIMENSION_LIMIT = 15 };
 
@@ -59,7 +63,7 @@ void sampling_pause(bool paused) {
 
 static bool ask(enum note kind, const uint64_t *words, size_t count) {
   if (LOAD(notes_state) != NOTES_SHARED || !lock_take(&asking)) return false;
-  bool answered = note_ask(kind, words, count);
+  bool answered = note_ask(kind, words, count, "");
   lock_give_up(&asking);
   return answered;
 }
@@ -122,17 +126,53 @@ void rankscope_probe_sample_rate(uint64_t period, uint64_t frequency, uint64_t l
   errno = saved_errno;
 }
 
-void rankscope_probe_store_samples(void) {
+int rankscope_probe_expect_accesses(void) {
+  if (request() && strncmp(request(), "memory", strlen("memory")) == 0) return 1;
+  static bool has_said;
+  int rank = 0;
+  int ranks = 0;
+  if (__atomic_exchange_n(&has_said, true, __ATOMIC_RELAXED)) return 0;
+  job_guess_position(&rank, &ranks);
+  if (rank == 0)
+    rankscope_probe_warn("no-accesses",
+                         "this program gets no samples, as it was not started by `rankscope run --memory`");
+  return 0;
+}
+
+void rankscope_probe_warn(const char *topic, const char *message) {
   int saved_errno = errno;
-  ask(NOTE_FLUSH, NULL, 0);
+  if (getenv("RANKSCOPE_FOLDER")) recording_prepare();
+  warn_once_of(topic, "%s", message);
   errno = saved_errno;
+}
+
+static char definitions_path[PATH_MAX];
+static bool is_described;  // nothing has been fetched since that file was written
+
+// The rank's own file of samples would not do: it has no place until MPI_Init, which may never come.
+static void name_definitions(void) {
+  char name[64];
+  format(name, sizeof name, "fetched-%lx-%d-%ld", clock_identity(), getpid(), clock_ns(CLOCK_REALTIME));
+  if (!folder_work_path(definitions_path, name)) definitions_path[0] = '\0';
+}
+
+const char *rankscope_probe_describe_samples(int *rank) {
+  *rank = LOAD(header) ? header->rank : 0;
+  if (LOAD(notes_state) != NOTES_SHARED || !lock_take(&asking)) return definitions_path;
+  int saved_errno = errno;
+  if (!definitions_path[0]) name_definitions();
+  if (!is_described) is_described = note_ask(NOTE_DESCRIBE, NULL, 0, definitions_path);
+  lock_give_up(&asking);
+  errno = saved_errno;
+  return definitions_path;
 }
 
 int rankscope_probe_fetch_samples(struct rankscope_probe_sample *samples, int room) {
   if (room <= 0 || LOAD(notes_state) != NOTES_SHARED || !lock_take(&asking)) return 0;
   int saved_errno = errno;
   uint32_t most = room < BATCH_SAMPLES ? room : BATCH_SAMPLES;
-  uint32_t count = note_ask(NOTE_FETCH, (uint64_t[]){syscall(SYS_gettid), most}, 2) ? channel->batch_length : 0;
+  uint32_t count = note_ask(NOTE_FETCH, (uint64_t[]){syscall(SYS_gettid), most}, 2, "") ? channel->batch_length : 0;
+  if (count) is_described = false;
   memcpy(samples, channel->batch, (count < most ? count : most) * sizeof *samples);
   lock_give_up(&asking);
   errno = saved_errno;

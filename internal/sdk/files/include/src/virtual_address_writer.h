@@ -1,0 +1,2 @@
+/* Programs include it by both names. */
+#include "../virtual_address_writer.h"
