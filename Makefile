@@ -5,17 +5,24 @@ export CGO_ENABLED = 0
 DEMO_PACKAGES = gcc libc6-dev openmpi-bin libopenmpi-dev
 MPI_PACKAGES = $(DEMO_PACKAGES) g++ gfortran mpich libmpich-dev
 TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz \
-	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox linux-perf cmake pkg-config
+	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox linux-perf cmake pkg-config git groff-base
+RELEASE_TEST_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user wine wine64 bash-completion
 DUCKDB ?= $(HOME)/.cache/rankscope-test-duckdb
 CONDA ?= $(HOME)/.cache/rankscope-test-mpis
+RELEASE_TOOLS ?= $(HOME)/.cache/rankscope-release-compiler
 
 # One package at a time: waiting ranks spin, and would starve each other's tests.
 GO_TEST = PATH="$$PATH:$(DUCKDB)/bin" go test -p 1 -count 1
 
-.PHONY: build web web-tools demo test test-all fuzz bench lint lint-web
+.PHONY: build dist web web-tools demo test test-all fuzz bench lint lint-web
 
 build:
 	go build -o build/rankscope .
+
+# The packages of a release, in build/dist. VERSION and DIST_CC are optional: see docs/installing.md.
+dist:
+	@[ -n "$(DIST_CC)" ] || scripts/install-release-compiler "$(RELEASE_TOOLS)"
+	go run ./internal/dist -version "$(VERSION)" -cc "$(or $(DIST_CC),$(RELEASE_TOOLS)/bin/x86_64-conda-linux-gnu-gcc)"
 
 # The viewer's page is committed as built, so that building rankscope needs no Node.js.
 WEB = internal/viewer/web
@@ -36,11 +43,12 @@ test:
 	@scripts/install-duckdb "$(DUCKDB)"
 	$(GO_TEST) -timeout 20m ./...
 
-test-all:
-	@scripts/install-packages $(TEST_PACKAGES) iproute2
+test-all: dist
+	@scripts/install-packages $(TEST_PACKAGES) $(RELEASE_TEST_PACKAGES) iproute2
 	@scripts/install-duckdb "$(DUCKDB)"
 	scripts/install-conda-mpis "$(CONDA)"
-	RANKSCOPE_TEST_CONDA="$(CONDA)" $(GO_TEST) -timeout 60m ./...
+	RANKSCOPE_TEST_DIST="$(CURDIR)/build/dist" RANKSCOPE_TEST_RELEASE_COMPILER="$(RELEASE_TOOLS)" \
+		RANKSCOPE_TEST_CONDA="$(CONDA)" $(GO_TEST) -timeout 60m ./...
 
 FUZZTIME ?= 30s
 fuzz:
@@ -80,4 +88,4 @@ lint: lint-web
 	gfortran -std=f2008 -Wall -Wextra -Wno-unused-parameter -Werror -fsyntax-only -J build/probe \
 		-I internal/sdk/files/include internal/sdk/fortran/*.f90
 	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 -I internal/sdk/files/include $(filter-out bench/otf2_%,$(wildcard bench/*.c)) \
-		internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c
+		internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c internal/dist/testdata/job.c

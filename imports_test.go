@@ -12,6 +12,7 @@ import (
 var mayImport = map[string]string{
 	"cli":      "analysis demo export format launch probe report sampler sdk trace units viewer",
 	"bench":    "format trace viewer",
+	"dist":     "cli probe",
 	"viewer":   "analysis mpi spill trace units viewer",
 	"report":   "analysis trace units",
 	"analysis": "analysis mpi spill trace units",

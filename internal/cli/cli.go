@@ -36,8 +36,8 @@ func action(work func(command *cobra.Command, args []string) error) func(*cobra.
 	}
 }
 
-// Main runs a command line and returns its exit code.
-func Main(args []string, stdout, stderr io.Writer) int {
+// Root gives the tree of commands.
+func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "rankscope",
 		Short:   "Tell where the time of an MPI program went, with no recompiling",
@@ -60,6 +60,12 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(runCommand(), reportCommand(), statusCommand(), waitsCommand(), rmaCommand(), memoryCommand(), viewCommand(), dumpCommand(),
 		diffCommand(), exportCommand(), sdkCommand(), doctorCommand(), demoCommand(), versionCommand())
 	root.Flags().SetInterspersed(false)
+	return root
+}
+
+// Main runs a command line and returns its exit code.
+func Main(args []string, stdout, stderr io.Writer) int {
+	root := Root()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -24,7 +24,7 @@ func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this machine and build the probe",
-		Long:  "Build the probe, check this machine and profile a tiny job. Exit 1 if jobs cannot be profiled here.",
+		Long:  "Find or build the probe, check this machine and profile a tiny job. Exit 1 if jobs cannot be profiled.",
 		Args:  cobra.NoArgs,
 		RunE: action(func(command *cobra.Command, _ []string) error {
 			healthy := true
@@ -37,8 +37,14 @@ func doctorCommand() *cobra.Command {
 				}
 				fmt.Fprintf(command.OutOrStdout(), "%-4s  %-8s  %s\n", verdict, name, report.Printable(result))
 			}
+			packaged, unusable := probe.Packaged()
+			if packaged != "" || unusable != nil {
+				check("package", false, "rankscope "+version()+", with a built probe", unusable)
+			}
 			compiler, err := probe.Compiler()
-			if err != nil {
+			if err != nil && packaged != "" {
+				err = errors.New("none on PATH; one is needed only for `rankscope sdk`")
+			} else if err != nil {
 				err = errors.New("none on PATH; one is needed only to build the probe")
 			}
 			check("compiler", false, compiler, err)

@@ -9,7 +9,15 @@ import (
 	"github.com/rankscope/rankscope/internal/format/native"
 )
 
+// VersionVariable is what the linker sets to a release's version.
+const VersionVariable = "github.com/rankscope/rankscope/internal/cli.release"
+
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/probe"
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -96,7 +96,7 @@ func (j job) oncePerHost(say func(string)) func(string) {
 		return say
 	}
 	return func(message string) {
-		if dir, err := probe.TempDir(); err == nil {
+		if dir, err := portable.TempDir(); err == nil {
 			mark := filepath.Join(dir, fmt.Sprintf("said-%s-%.8x", j.id, sha256.Sum256([]byte(message))))
 			if info, err := os.Stat(mark); err == nil && time.Since(info.ModTime()) > time.Minute {
 				os.Remove(mark) // an earlier job's

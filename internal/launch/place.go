@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"github.com/rankscope/rankscope/internal/format/native"
-	"github.com/rankscope/rankscope/internal/probe"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // placeLibrary returns a path from which all ranks can load one. Round the launcher the run folder
@@ -28,7 +28,7 @@ func placeLibrary(library, folder string, j job) (string, error) {
 	if loadable(library) {
 		return library, nil
 	}
-	if dir, err := probe.TempDir(); err == nil {
+	if dir, err := portable.TempDir(); err == nil {
 		if copied := filepath.Join(dir, filepath.Base(library)); copyFile(library, copied) == nil && loadable(copied) {
 			return copied, nil
 		}

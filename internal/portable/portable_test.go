@@ -18,8 +18,16 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
+// tempDir does not insist on tidying up, since Wine 8 lacks the call that os.RemoveAll makes.
+func tempDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "rankscope-test-")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
 func TestNamelessFileWorksAndLeavesNothing(t *testing.T) {
-	dir := t.TempDir()
+	dir := tempDir(t)
 	file, err := CreateNameless(dir)
 	must(t, err)
 	_, err = file.WriteAt([]byte("abc"), 2)
@@ -32,7 +40,7 @@ func TestNamelessFileWorksAndLeavesNothing(t *testing.T) {
 }
 
 func TestOpenFileCanBeRenamedAndRemoved(t *testing.T) {
-	dir := t.TempDir()
+	dir := tempDir(t)
 	name := filepath.Join(dir, "whole")
 	written, err := CreateMovable(dir, "part-")
 	must(t, err)
@@ -52,7 +60,7 @@ func TestOpenFileCanBeRenamedAndRemoved(t *testing.T) {
 }
 
 func TestReadAtFillsTheBufferOrFails(t *testing.T) {
-	path, read := filepath.Join(t.TempDir(), "file"), make([]byte, 2)
+	path, read := filepath.Join(tempDir(t), "file"), make([]byte, 2)
 	must(t, os.WriteFile(path, []byte("abc"), 0o666), CheckFile(path), CheckFolder(filepath.Dir(path)), ReadAt(path, read, 1))
 	if string(read) != "bc" {
 		t.Errorf("read %q", read)
@@ -63,7 +71,7 @@ func TestReadAtFillsTheBufferOrFails(t *testing.T) {
 }
 
 func TestFolderInTheWayIsTaken(t *testing.T) {
-	t.Chdir(t.TempDir())
+	t.Chdir(tempDir(t))
 	must(t, os.Mkdir("new", 0o777), os.MkdirAll("old/part", 0o777))
 	if taken, err := Rename("new", "old"); !taken || err == nil {
 		t.Errorf("over a full folder: %v, %v", taken, err)
@@ -77,7 +85,7 @@ func TestFolderInTheWayIsTaken(t *testing.T) {
 }
 
 func TestHolds(t *testing.T) {
-	dir := t.TempDir()
+	dir := tempDir(t)
 	in := func(path string) string { return filepath.Join(dir, path) }
 	must(t, os.MkdirAll(in("run/ranks"), 0o777), os.Mkdir(in("run2"), 0o777))
 	_, err := os.Stat(in("RUN"))

@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // Vector loads of fields that were just stored one by one would stall each call.
@@ -46,13 +48,25 @@ func Compiler() (string, error) {
 
 // Library returns the path of the built probe. If it has to be compiled first, building is called.
 func Library(building func()) (string, error) {
+	path, unusable := Packaged()
+	if path != "" {
+		return path, nil
+	}
+	path, err := cached(building)
+	if err != nil && unusable != nil {
+		err = fmt.Errorf("%w. Nor can another be built: %w", unusable, err)
+	}
+	return path, err
+}
+
+func cached(building func()) (string, error) {
 	name, err := libraryName()
 	if err != nil {
 		return "", err
 	}
 	var problems []error
-	for _, dir := range cacheDirs() {
-		if err := ensurePrivate(dir); err != nil {
+	for dir, err := range cacheDirs {
+		if err != nil {
 			problems = append(problems, err)
 			continue
 		}
@@ -60,7 +74,7 @@ func Library(building func()) (string, error) {
 		if isBuilt(path) {
 			return path, nil
 		}
-		err := buildOnce(path, building)
+		err = buildOnce(path, building)
 		if _, unwritable := errors.AsType[*os.PathError](err); !unwritable {
 			return path, err
 		}
@@ -71,49 +85,36 @@ func Library(building func()) (string, error) {
 
 // libraryName changes with the sources, and with the system: machines of different ages may share a home folder.
 func libraryName() (string, error) {
+	system, _ := os.ReadFile("/etc/os-release")
+	return nameFrom(system)
+}
+
+// nameFrom names a probe by a digest of its sources, its flags and some more.
+func nameFrom(more ...[]byte) (string, error) {
 	files, err := sources()
 	if err != nil {
 		return "", err
 	}
 	digest := sha256.New()
-	system, _ := os.ReadFile("/etc/os-release")
-	fmt.Fprintln(digest, runtime.GOARCH, compileFlags, linkFlags, string(system))
+	fmt.Fprintln(digest, runtime.GOARCH, compileFlags, linkFlags)
+	for _, part := range more {
+		fmt.Fprintf(digest, "%d %s", len(part), part)
+	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintf(digest, "%s %d %s", name, len(files[name]), files[name])
 	}
 	return fmt.Sprintf("probe-%x.so", digest.Sum(nil)[:8]), nil
 }
 
-func cacheDirs() []string {
+// cacheDirs yields the second only if the first will not do, since looking at one makes it. They have to be private, to
+// guard the code that gets loaded into the user's job from other users of the machine.
+func cacheDirs(yield func(string, error) bool) {
 	if cache, err := os.UserCacheDir(); err == nil {
-		return []string{filepath.Join(cache, "rankscope"), tempDirName()}
-	}
-	return []string{tempDirName()}
-}
-
-func tempDirName() string {
-	dir, _ := filepath.Abs(os.TempDir())
-	return filepath.Join(dir, fmt.Sprintf("rankscope-%d", os.Geteuid()))
-}
-
-// TempDir returns a folder on this host that only this user can write to.
-func TempDir() (string, error) { return tempDirName(), ensurePrivate(tempDirName()) }
-
-// ensurePrivate guards the code that gets loaded into the user's job from other users of the machine.
-func ensurePrivate(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	for _, stat := range []func(string) (os.FileInfo, error){os.Lstat, os.Stat} {
-		info, err := stat(dir)
-		if err != nil {
-			return err
-		}
-		if int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.IsDir() && info.Mode()&0o022 != 0 {
-			return fmt.Errorf("other users can write to %s", dir)
+		if dir := filepath.Join(cache, "rankscope"); !yield(dir, portable.MakePrivate(dir)) {
+			return
 		}
 	}
-	return nil
+	yield(portable.TempDir())
 }
 
 func exists(path string) bool {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/mpi"
 	"github.com/rankscope/rankscope/internal/mpitest"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 func TestConstantsAgreeWithEachHeader(t *testing.T) {
@@ -75,13 +76,13 @@ func TestBuiltProbeIsAGoodGuest(t *testing.T) {
 
 func TestCacheThatOthersCanWriteToIsNotUsed(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "cache")
-	if err := ensurePrivate(dir); err != nil {
+	if err := portable.MakePrivate(dir); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.Chmod(dir, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	if ensurePrivate(dir) == nil {
+	if portable.MakePrivate(dir) == nil {
 		t.Error("a folder that all can write to passed as private")
 	}
 }
