@@ -191,8 +191,10 @@ func TestAddressSanitizer(t *testing.T) {
 	m := anyMPI(t)
 	// Some kernels randomise addresses more widely than this sanitizer's runtime can bear.
 	job := m.Launcher(2, "env", "ASAN_OPTIONS=detect_leaks=0", "setarch", "-R", m.Compile(t, ringSource, "-fsanitize=address"))
-	dir, _ := record(t, m, job)
-	expectRing(t, readFullReport(t, dir), 2)
+	for _, flags := range [][]string{nil, {"--memory"}} {
+		dir, _ := record(t, m, job, flags...)
+		expectRing(t, readFullReport(t, dir), 2)
+	}
 }
 
 func TestJobKeepsItsInputOutputAndStatus(t *testing.T) {

@@ -44,8 +44,14 @@ static COLD void *allocate_early(size_t size) {
 
 INLINE bool is_early(const void *block) { return (uintptr_t)block - (uintptr_t)early < EARLY_SIZE; }
 
+// A sanitizer allocates as it starts, when its versions of the functions that the probe calls would still crash. It has
+// started by the time that this library does.
+__attribute__((weak)) void __sanitizer_set_report_path(const char *path);  // NOLINT(bugprone-reserved-identifier)
+static bool has_started;
+
 INLINE bool enter(void) {
   if (UNLIKELY(self.inside || !rankscope_probe_allocated)) return false;
+  if (UNLIKELY(__sanitizer_set_report_path && !has_started)) return false;
   self.inside = true;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   return true;
@@ -136,10 +142,11 @@ static __typeof__(&mmap) next_mmap;
 static __typeof__(&munmap) next_munmap;
 static __typeof__(&mremap) next_mremap;
 
-__attribute__((constructor)) static void find_mappers(void) {
+__attribute__((constructor)) static void start(void) {
   next_mmap = dlsym(RTLD_NEXT, "mmap");
   next_munmap = dlsym(RTLD_NEXT, "munmap");
   next_mremap = dlsym(RTLD_NEXT, "mremap");
+  has_started = true;
 }
 
 EXPORT void *rankscope_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
