@@ -59,7 +59,8 @@ type channel struct {
 	_                                       [40]byte
 	written                                 atomic.Uint64
 	lanesUsed, skipped                      atomic.Uint32
-	_                                       [48]byte
+	abandoned                               atomic.Int64
+	_                                       [40]byte
 	muted                                   [siteKeys]bool
 	log                                     [logWords]uint64
 	batch                                   [batchSamples]native.FetchedSample

@@ -19,6 +19,7 @@ func TestChannelIsLaidOutAsInC(t *testing.T) {
 	for expression, want := range map[string]uintptr{
 		"offsetof(struct channel, is_crowded)":                 unsafe.Offsetof(c.isCrowded),
 		"offsetof(struct channel, skipped)":                    unsafe.Offsetof(c.skipped),
+		"offsetof(struct channel, abandoned)":                  unsafe.Offsetof(c.abandoned),
 		"offsetof(struct channel, log)":                        unsafe.Offsetof(c.log),
 		"offsetof(struct channel, lanes)":                      unsafe.Offsetof(c.lanes),
 		"offsetof(struct lane, entries)":                       unsafe.Offsetof(c.lanes[0].entries),

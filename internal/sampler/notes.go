@@ -28,6 +28,12 @@ func (r *rank) catchUp(time int64) {
 		r.remark("The program overwrote the memory that it shares with the sampler, which ended its sampling.")
 		r.stopped, r.ended = true, true
 	}
+	// From then on, what we know of its heap and timers is out of date.
+	if since := r.channel.abandoned.Load(); !r.stopped && since != 0 && since <= time {
+		r.remark("The sampler did not answer for 3 s, so the rank went on without it and has no later samples. " +
+			"Check that it is not stopped, and that it gets a little of a core and a file system that responds.")
+		r.stopped, r.ended = true, true
+	}
 }
 
 func (r *rank) obey(n note) {

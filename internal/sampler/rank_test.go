@@ -60,3 +60,14 @@ func TestALongRunIsThinned(t *testing.T) {
 		t.Errorf("%d of %d are kept, want a quarter", kept, offered)
 	}
 }
+
+func TestSamplesEndWhereTheRankGaveUpOnTheSampler(t *testing.T) {
+	r := quietRank(sharedChannel(t))
+	r.channel.abandoned.Store(25)
+	for _, time := range []int64{10, 20, 30, 40} {
+		r.take(&perf.Record{Kind: perf.Sample}, time)
+	}
+	if r.stored != 2 || !r.ended || len(r.facts.Notes) != 1 {
+		t.Errorf("%d samples are kept, want 2 and a note: %q", r.stored, r.facts.Notes)
+	}
+}

@@ -55,7 +55,8 @@ struct channel {
   // And the rank these.
   _Alignas(64) uint64_t written;
   uint32_t lanes_used;
-  uint32_t skipped;  // some blocks have not been noted, for lack of room
+  uint32_t skipped;   // some blocks have not been noted, for lack of room
+  int64_t abandoned;  // when it gave up waiting for the sampler and stopped noting, or 0
 
   _Alignas(64) bool muted[SITE_KEYS];  // by the sampler, for allocating too often
   uint64_t log[LOG_WORDS];

@@ -12,7 +12,7 @@
 
 // Waiting for the sampler may take a hundredth of the run, and this much more, for the sake of small blocks.
 static const int64_t GRACE_NS = 200000000;
-// A sampler that takes this long over anything has died.
+// A sampler that takes this long over anything has died, or is stuck.
 static const int64_t PATIENCE_NS = 3000000000;
 
 int notes_state;
@@ -91,7 +91,8 @@ static bool nap(int64_t *so_far, uint32_t *futex, uint32_t value) {
   enum { NAP_NS = 500000 };
   syscall(SYS_futex, futex, FUTEX_WAIT, value, &(struct timespec){0, NAP_NS}, NULL, 0);
   *so_far += NAP_NS;
-  if (*so_far > PATIENCE_NS || LOAD(channel->closed)) notes_close();
+  if (*so_far > PATIENCE_NS && !LOAD(channel->abandoned)) STORE(channel->abandoned, clock_ns(CLOCK_MONOTONIC));
+  if (LOAD(channel->abandoned) || LOAD(channel->closed)) notes_close();
   return LOAD(notes_state) == NOTES_SHARED;
 }
 
