@@ -208,6 +208,10 @@ func TestSamplesOfOneProgram(t *testing.T) {
 			t.Errorf("nothing says so: %+v", how)
 		}
 	})
+	t.Run("an array from such a site loses its name when it is freed", func(t *testing.T) {
+		dir, _ := record(t, m, m.Launcher(1, stages, "orphan"), oftenSampled...)
+		expectWalked(t, dir, 0, "before", "other heap", "during", "after", heapAt(t, "stages.c", "late"))
+	})
 	t.Run("their weights add up to the CPU time", func(t *testing.T) {
 		dir, _ := record(t, m, m.Launcher(1, stages), "--sample", "--frequency", "5000")
 		samples, _ := readSamples(t, dir, 0)

@@ -78,14 +78,16 @@ func (r *rank) siteOf(n note) *site {
 }
 
 func (r *rank) allocated(n note) {
+	r.endArrays(n.word(0), n.word(1)) // they were inside a block that was not followed
 	if s := r.siteOf(n); s != nil {
 		r.heap.add(n.word(0), n.word(1), s)
 	}
 }
 
 func (r *rank) freed(address uint64) {
-	if size, from := r.heap.remove(address); from != nil {
-		r.endArrays(address, size)
+	size, from := r.heap.remove(address)
+	r.endArrays(address, max(size, 1)) // the probe also tells of an unknown block, if an array starts it
+	if from != nil {
 		r.charge(from)
 	}
 }

@@ -4,6 +4,8 @@
 // the system: then it is the caller of `operator new`, whose frame size is learnt once, or else again the whole stack.
 // The sampler mutes sites whose blocks come and go too fast. A bitmap says which blocks have been noted, so that
 // freeing the others costs two loads.
+#include "heap.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -60,6 +62,13 @@ INLINE uint64_t *bits_of(uint64_t address, bool make) {
 }
 
 INLINE uint64_t bit_of(uint64_t address) { return 1ULL << (address >> GRAIN_SHIFT) % 64; }
+
+void heap_watch(const void *address) {
+  int saved_errno = errno;
+  uint64_t *bits = bits_of((uint64_t)address, true);
+  if (bits) __atomic_or_fetch(bits, bit_of((uint64_t)address), __ATOMIC_RELAXED);
+  errno = saved_errno;
+}
 
 struct walk {
   word first_address;  // the frames before it are left out

@@ -9,6 +9,7 @@
 
 #include "clock.h"
 #include "folder.h"
+#include "heap.h"
 #include "job.h"
 #include "lock.h"
 #include "note.h"
@@ -111,6 +112,7 @@ int rankscope_probe_register(const char *name, int length, const void *address, 
     words[4 + i] = extents[i];
   }
   tell(NOTE_REGISTER, words, 4 + dimensions, name, size);
+  if (LOAD(notes_state) == NOTES_SHARED) heap_watch(address);
   return 0;
 }
 
