@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -92,7 +93,13 @@ func (r *rank) noteCode(mapping *perf.Mapping) {
 	low, high := file.layout.Extent()
 	m := &module{elfFile: file, path: mapping.Path, bias: bias, low: low + bias, high: high + bias, text: mapping.Start,
 		instructions: map[uint64]trace.InstructionID{}, statics: map[uint64]trace.VariableID{}}
-	r.modules = slices.DeleteFunc(r.modules, func(old *module) bool { return old.low < m.high && m.low < old.high })
+	replaced := func(old *module) bool { return old != nil && old.low < m.high && m.low < old.high }
+	if slices.ContainsFunc(r.modules, replaced) { // sites are known by their addresses, which now mean other code
+		maps.DeleteFunc(r.sites, func(_ stack, s *site) bool {
+			return slices.ContainsFunc(s.frames, func(f frame) bool { return replaced(f.module) })
+		})
+	}
+	r.modules = slices.DeleteFunc(r.modules, replaced)
 	r.modules = slices.Insert(r.modules, r.modulesBelow(m.low), m)
 }
 
