@@ -253,6 +253,12 @@ func TestSamplesOfOneProgram(t *testing.T) {
 		inJob(m, home, slices.Concat(asUser, oftenSampled, m.Launcher(2, "./stages"))...).Run(t).MustSucceed(t)
 		expectAllStages(t, filepath.Join(home, "run"), 1)
 	})
+	t.Run("with few descriptors", func(t *testing.T) {
+		dir, _ := record(t, m, m.Launcher(1, "prlimit", "--nofile=60", stages), oftenSampled...)
+		if _, how := readSamples(t, dir, 0); !strings.Contains(how.Failure, "ulimit -n") { // as with many CPUs
+			expectAllStages(t, dir, 0)
+		}
+	})
 	t.Run("where sampling is forbidden", func(t *testing.T) {
 		dir, result := record(t, m, append([]string{plainC(t, "forbid", memorySource("forbid.c"))}, m.Launcher(2, stages)...), "--memory")
 		if strings.Count(result.Stderr, "profiled, but not sampled") != 1 || !strings.Contains(result.Stderr, "seccomp") {

@@ -1,12 +1,15 @@
 package sampler
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/format/samplenames"
@@ -34,11 +37,28 @@ type fileKey struct {
 
 type elfFiles map[fileKey]*elfFile
 
+var errDescriptors = errors.New("file descriptors ran short")
+
+// hasSpareDescriptors keeps some for the ranks' calls and files, which matter more than another library.
+func hasSpareDescriptors() bool {
+	const spare = 10
+	var limit unix.Rlimit
+	lowest, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	unix.Close(lowest)
+	return unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil || uint64(lowest)+spare < limit.Cur
+}
+
 // open gives nil for a file that cannot be used.
 func (files elfFiles) open(m *perf.Mapping) (*elfFile, error) {
 	key := fileKey{m.Path, m.Inode}
 	if file, tried := files[key]; tried {
 		return file, nil
+	}
+	if !hasSpareDescriptors() {
+		return nil, errDescriptors
 	}
 	files[key] = nil
 	layout, err := symbol.OpenLayout(m.Path)
@@ -79,7 +99,11 @@ func (r *rank) noteCode(mapping *perf.Mapping) {
 	if !mapping.Executable || !strings.HasPrefix(mapping.Path, "/") || strings.HasPrefix(mapping.Path, "/memfd:") {
 		return
 	}
-	file, _ := r.files.open(mapping)
+	file, err := r.files.open(mapping)
+	if errors.Is(err, errDescriptors) {
+		r.remark("The sampler ran short of file descriptors, so some libraries' samples have no lines or variables. Raise `ulimit -n`.")
+		return
+	}
 	if gone, deleted := strings.CutSuffix(mapping.Path, " (deleted)"); file == nil && deleted && !strings.HasPrefix(gone, "/dev/") {
 		r.remark(fmt.Sprintf("%s was rebuilt or removed as the job started, so its samples have no lines or addresses. Run it again.", gone))
 	}

@@ -1,9 +1,12 @@
 package sampler
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
+	"time"
 )
 
 // mostPending bounds what waits for a rank's file to get its name, or for a stalled file system.
@@ -94,6 +97,10 @@ func appendTo(path, former string, data []byte) error {
 		}
 	}
 	file, err := os.OpenFile(path, flags, 0o666)
+	for tries := 0; errors.Is(err, syscall.EMFILE) && tries < 200; tries++ { // the other ranks' files are open just now
+		time.Sleep(10 * time.Millisecond)
+		file, err = os.OpenFile(path, flags, 0o666)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,12 @@
 package sampler
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/perf"
@@ -77,7 +79,7 @@ func (r *rank) announcement() string {
 
 func (r *rank) lives() bool {
 	stat, err := procfs.Read(int(r.pid))
-	return err == nil && !stat.Ended && stat.Started == r.started
+	return errors.Is(err, syscall.EMFILE) || err == nil && !stat.Ended && stat.Started == r.started
 }
 
 // remark adds a note for the user, once.
