@@ -259,6 +259,13 @@ func TestSamplesOfOneProgram(t *testing.T) {
 			expectAllStages(t, dir, 0)
 		}
 	})
+	t.Run("with too few addresses for the sampler", func(t *testing.T) {
+		dir, result := record(t, m, m.Launcher(1, "prlimit", "--as=500000000", stages), "--memory")
+		if _, how := readSamples(t, dir, 0); !strings.Contains(how.Failure, "ulimit -v") {
+			t.Errorf("%+v\n%v", how, result)
+		}
+		expectTotals(t, readFullReport(t, dir), "MPI_Barrier", 1, 0)
+	})
 	t.Run("where sampling is forbidden", func(t *testing.T) {
 		dir, result := record(t, m, append([]string{plainC(t, "forbid", memorySource("forbid.c"))}, m.Launcher(2, stages)...), "--memory")
 		if strings.Count(result.Stderr, "profiled, but not sampled") != 1 || !strings.Contains(result.Stderr, "seccomp") {

@@ -119,7 +119,7 @@ func (c Coverage) Failure() error {
 func (c Coverage) Warnings() []string {
 	all := slices.Concat(c.failures("there are no samples of %s: %s"), c.notes())
 	if cut := c.Where(func(r *Rank) bool { return r.Cut && r.Failure == "" }); len(cut) > 0 {
-		all = append(all, units.Numbered("rank", cut)+": the sampler did not see the end, so the last samples may be missing")
+		all = append(all, units.Numbered("rank", cut)+": the sampler did not see the end, so the last samples may be missing. It was killed, or the disk or quota was full")
 	}
 	return all
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -70,6 +71,17 @@ static bool hear(int fd, struct welcome *welcome) {
   return fail(welcome, "cannot share memory with the sampler", ENOMEM);
 }
 
+// The sampler inherits the rank's limits, and Go's runtime ends at once if it cannot reserve its addresses.
+static const char *cure_for_birth(int error) {
+  struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &addresses);
+  if (error == ENOMEM || (error == ECHILD && addresses.rlim_cur != RLIM_INFINITY))
+    return "Raise `ulimit -v`: it reserves about 1 GB of addresses.";
+  if (error == EMFILE) return "Raise `ulimit -n`.";
+  if (error == EAGAIN) return "Raise `ulimit -u`, or the job's limit on processes.";
+  return "Give -o a folder from which all hosts may run programs, or put `rankscope run` after the launcher.";
+}
+
 // False if it is worth another try.
 static bool try_to_join(int fd, int listener, struct welcome *welcome, int *births) {
   struct sockaddr_un address;
@@ -86,10 +98,8 @@ static bool try_to_join(int fd, int listener, struct welcome *welcome, int *birt
   static const char *const arguments[] = {"rankscope", "run", "--as-sampler", NULL};
   int error = ++*births > 3 ? ECHILD : helper_start(program, arguments, listener);
   if (error) {
-    format(welcome->message, sizeof welcome->message,
-           "cannot start the sampler, %.600s: %s. Give -o a folder from which all hosts may run programs, or put "
-           "`rankscope run` after the launcher.",
-           program, error == ECHILD ? "it ends at once" : strerror(error));
+    format(welcome->message, sizeof welcome->message, "cannot start the sampler, %.600s: %s. %s", program,
+           error == ECHILD ? "it ends at once" : strerror(error), cure_for_birth(error));
     return true;
   }
   dup3(fd, listener, O_CLOEXEC);  // with our copy of the socket open, the sampler's end would not show
