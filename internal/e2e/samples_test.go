@@ -37,7 +37,7 @@ func compileOptimised(t *testing.T, m mpitest.MPI, name string, flags ...string)
 
 func compileStages(t *testing.T, m mpitest.MPI) string {
 	t.Helper()
-	return compileOptimised(t, m, "stages.c", sdkFlags(sharedSDK(t), "-lrankscope")...)
+	return compileOptimised(t, m, "stages.c", sdkFlags(sharedSDK(t), "-lrankscope", "-pthread")...)
 }
 
 // namedSample is a sample with its names looked up.
@@ -211,6 +211,10 @@ func TestSamplesOfOneProgram(t *testing.T) {
 	t.Run("an array from such a site loses its name when it is freed", func(t *testing.T) {
 		dir, _ := record(t, m, m.Launcher(1, stages, "orphan"), oftenSampled...)
 		expectWalked(t, dir, 0, "before", "other heap", "during", "after", heapAt(t, "stages.c", "late"))
+	})
+	t.Run("allocating does not wait for the loader", func(t *testing.T) {
+		dir, _ := record(t, m, m.Launcher(1, stages, "loader"), oftenSampled...)
+		expectAllStages(t, dir, 0)
 	})
 	t.Run("their weights add up to the CPU time", func(t *testing.T) {
 		dir, _ := record(t, m, m.Launcher(1, stages), "--sample", "--frequency", "5000")

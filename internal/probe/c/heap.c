@@ -99,13 +99,30 @@ static bool is_system_library(const char *path) {
   return false;
 }
 
-static COLD unsigned classify(const word *frame, word return_address) {
+// Gives null if no file has that code. Since glibc 2.35 neither this nor the unwinder needs the loader's lock, whose
+// holder may be waiting for our caller: a callback of dl_iterate_phdr in Python waits for the interpreter.
+static const char *file_at(word address, uint64_t *base) {
+#ifdef DLFO_EH_SEGMENT_TYPE
+  struct dl_find_object object;
+  if (_dl_find_object((void *)address, &object) != 0) return NULL;
+  *base = object.dlfo_link_map->l_addr;
+  return object.dlfo_link_map->l_name;
+#else
   struct dl_phdr_info object;
-  if (!object_find(return_address - 1, &object)) return CALLER_OWN;
+  if (!object_find(address, &object)) return NULL;
+  *base = object.dlpi_addr;
+  return object.dlpi_name;
+#endif
+}
+
+static COLD unsigned classify(const word *frame, word return_address) {
+  uint64_t base = 0;
+  uint64_t own_base = 0;
+  const char *path = file_at(return_address - 1, &base);
+  if (!path || !file_at((word)visit, &own_base)) return CALLER_OWN;
   // The loader's lists may be in no state to be walked, and the probe's own blocks are of no interest.
-  if ((object.dlpi_addr && object.dlpi_addr == getauxval(AT_BASE)) || object_contains(&object, (word)callers))
-    return CALLER_LOADER;
-  if (!is_system_library(object.dlpi_name)) return CALLER_OWN;
+  if (base && (base == getauxval(AT_BASE) || base == own_base)) return CALLER_LOADER;
+  if (!is_system_library(path)) return CALLER_OWN;
 #if defined(__x86_64__)
   uint64_t stack[STACK_DEPTH];
   struct walk walk = {.first_address = return_address, .stack = stack};

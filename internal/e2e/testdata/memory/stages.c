@@ -3,8 +3,13 @@
 //   crash   the rank is killed after `during`
 //   hurry   blocks come and go at full speed while `during` is walked
 //   orphan  a registered array from a site that has been given up is freed, and its block is used again and walked
+//   loader  a block is allocated while another thread, which holds the loader's lock, waits for that
+#define _GNU_SOURCE
+#include <link.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <rankscope.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +33,32 @@ static void orphan_an_array(void) {
   walk_for(0.02, small_zeros(), SMALL_BYTES);
 }
 
+static sem_t is_listing, has_allocated;
+
+// As a callback in Python waits for the interpreter's lock.
+static int await_allocation(struct dl_phdr_info *object, size_t size, void *data) {
+  (void)object, (void)size, (void)data;
+  sem_post(&is_listing);
+  if (sem_timedwait(&has_allocated, &(struct timespec){.tv_sec = time(NULL) + 10}) != 0) abort();
+  return 1;
+}
+
+static void *list_libraries(void *data) {
+  dl_iterate_phdr(await_allocation, NULL);
+  return data;
+}
+
+static void allocate_beside_the_loader(void) {
+  pthread_t thread;
+  sem_init(&is_listing, 0, 0);
+  sem_init(&has_allocated, 0, 0);
+  pthread_create(&thread, NULL, list_libraries, NULL);
+  sem_wait(&is_listing);
+  free(small_zeros());
+  sem_post(&has_allocated);
+  pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   const char *how = argc > 1 ? argv[1] : "";
@@ -38,6 +69,7 @@ int main(int argc, char **argv) {
     free(block);
   }
   if (strcmp(how, "orphan") == 0) orphan_an_array();
+  if (strcmp(how, "loader") == 0) allocate_beside_the_loader();
   walk(during);
   if (strcmp(how, "region") == 0) rankscope_sampling_end();
   MPI_Barrier(MPI_COMM_WORLD);
