@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { ROWS = 2048, COLUMNS = 1024, STEPS = 100 };
+enum { ROWS = 2048, COLUMNS = 1024, STEPS = 50 };
 
 static double plate[ROWS + 2][COLUMNS], next[ROWS + 2][COLUMNS];
 
@@ -22,8 +22,11 @@ static void relax(int first, int end) {
 }
 
 static void copy_back(int first, int end) {
-  for (int j = 1; j < COLUMNS - 1; j++)
-    for (int i = first; i < end; i++) plate[i][j] = next[i][j];
+  for (int j = 1; j < COLUMNS - 1; j++) {
+    for (int i = first; i < end; i++) {
+      plate[i][j] = next[i][j];
+    }
+  }
 }
 
 int main(int argc, char **argv) {
