@@ -1,7 +1,6 @@
 // Stands for the reader's program in the commands that the docs show. It has a little of everything.
 #include <mpi.h>
 #include <rankscope.h>
-#include <unistd.h>
 
 #include "../memory/walk.h"
 
@@ -21,7 +20,7 @@ int main(int argc, char **argv) {
                MPI_STATUS_IGNORE);
   MPI_Win_fence(0, window);
   for (int epoch = 0; epoch < 3; epoch++) {
-    MPI_Put(&out, 1, MPI_INT, (rank + 1) % ranks, 0, 1, MPI_INT, window);
+    if (ranks > 1) MPI_Put(&out, 1, MPI_INT, (rank + 1) % ranks, 0, 1, MPI_INT, window);
     MPI_Win_fence(0, window);
   }
   MPI_Win_free(&window);
