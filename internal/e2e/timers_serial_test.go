@@ -51,7 +51,7 @@ func TestGPTLWithoutMPI(t *testing.T) {
 	program := buildSerial(t)
 	for name, check := range map[string]func(*testing.T, scenario){
 		"queries": func(*testing.T, scenario) {}, "tree": checkPrintMethods, "loop": checkLoop, "misuse": checkMisuse,
-		"pthreads": checkEightThreads, "openmp": checkEightThreads,
+		"pthreads": checkEightThreads, "openmp": checkEightThreads, "forks": checkForks,
 	} {
 		t.Run(name, func(t *testing.T) {
 			aloneAndRecorded(t, func(t *testing.T, flags ...string) {
@@ -110,6 +110,12 @@ func checkMisuse(t *testing.T, s scenario) {
 		if ping, around := r.function("ping").TimeNs, r.function("bystander").TimeNs; ping <= 0 || ping > around {
 			t.Errorf("the recursion took %d ns of the %d around it", ping, around)
 		}
+	}
+}
+
+func checkForks(t *testing.T, s scenario) {
+	if s.run != "" {
+		expectLines(t, readTree(t, s.run).sketch(), "before fork 1")
 	}
 }
 

@@ -42,6 +42,7 @@ struct gptl gptl = DEFAULTS;
 static void (*quit_program)(int);
 
 void rankscope_probe_link(void (*quit)(int)) {
+  timers_watch_forks();
   if (quit) quit_program = quit;
   if (quit || getenv("RANKSCOPE_FOLDER")) probe_expect_timers();  // only GPTL has a use for MPI calls without a run
 }

@@ -45,20 +45,39 @@ static void retire(void *timing) {
   timers_retire();
 }
 
-static void before_fork(void) { pthread_mutex_lock(&lock); }
-static void after_fork(void) { pthread_mutex_unlock(&lock); }
+static bool was_busy_at_fork;
+
+// An instrumented signal handler must not ask for the lock meanwhile.
+static void before_fork(void) {
+  bool was_busy = self.busy;
+  set_busy(true);
+  pthread_mutex_lock(&lock);
+  was_busy_at_fork = was_busy;
+}
+
+static void after_fork(void) {
+  bool was_busy = was_busy_at_fork;
+  pthread_mutex_unlock(&lock);
+  set_busy(was_busy);
+}
 
 // A child shares the mapping of the rank's file, and must leave it alone.
 static void in_child(void) {
-  after_fork();
   if (self.timing) self.timing->recorder = NULL;
+  after_fork();
+}
+
+static void watch_forks(void) { pthread_atfork(before_fork, after_fork, in_child); }
+
+void timers_watch_forks(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
 }
 
 static void set_up(void) {
   recording_prepare();
   first_reading = clock_checkpoint();
   pthread_key_create(&exit_key, retire);
-  pthread_atfork(before_fork, after_fork, in_child);
 }
 
 // The rate is taken once, so that a timer that has not run gives the same answer twice.

@@ -115,6 +115,9 @@ struct timing {
 // Gives the calling thread its timers, or brings them up to date. Null if there is no memory.
 COLD struct timing *timing_prepare(void);
 
+// To be called as the program is loaded: fork handlers that it registers, which may have timers, then run outside ours.
+void timers_watch_forks(void);
+
 // Threads are numbered from 0. A number may have no thread, and a thread nothing listed.
 int timing_count(void);
 struct timing *timing_numbered(int number);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "check.h"
@@ -208,6 +209,18 @@ static void openmp(void) {
   OK(GPTLpr(0));
 }
 
+static void before_fork(void) { TIMED("before fork"); }
+static void in_child(void) { TIMED("in child"); }
+
+// The handlers are older than the first timer.
+static void forks(void) {
+  OK(pthread_atfork(before_fork, NULL, in_child));
+  OK(GPTLinitialize());
+  if (fork() == 0) exit(count_of("in child") != 1);
+  int status = -1;
+  CHECK(wait(&status) > 0 && status == 0 && count_of("before fork") == 1);
+}
+
 // More call paths than a rank's file has room for.
 static void many(void) {
   char outer[16], inner[16];
@@ -228,5 +241,6 @@ int main(int argc, char **argv) {
   SCENARIO(fatal);
   SCENARIO(pthreads);
   SCENARIO(openmp);
+  SCENARIO(forks);
   SCENARIO(many);
 }
