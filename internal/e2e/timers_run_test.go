@@ -160,6 +160,15 @@ func TestInstrumentedFunctions(t *testing.T) {
 	})
 }
 
+func TestAPluginDoesNotInheritTheNamesOfAnUnloadedOne(t *testing.T) {
+	build := func(flags ...string) string {
+		return buildAlone(t, "gcc", append([]string{"-finstrument-functions", timersSource("plugins.c")}, sdkFlags(sharedSDK(t), flags...)...)...)
+	}
+	plugin := func(work string) string { return build("-shared", "-fPIC", "-Wl,--build-id", "-DWORK="+work) }
+	s := play(t, mpitest.MPI{}, []string{build("-lrankscope", "-ldl"), plugin("first"), plugin("other")}, "--trace").done(t)
+	expectLines(t, expectSameTrees(t, s.run).sketch(), "main 1", "main/entry 3", "main/entry/first 1", "main/entry/other 2")
+}
+
 func expectThrottled(t *testing.T, s scenario, name string, calls int64) {
 	t.Helper()
 	var document struct {

@@ -89,7 +89,7 @@ func buildLibraries(work, dir, compiler string, say func(string)) error {
 		for _, source := range sources {
 			command = append(command, filepath.Join("c", source))
 		}
-		if err := runIn(work, append(command, filepath.Join(lib, probe.Soname))...); err != nil {
+		if err := runIn(work, append(command, filepath.Join(lib, probe.Soname), "-ldl")...); err != nil {
 			return fmt.Errorf("cannot build %s: %w", name, err)
 		}
 	}

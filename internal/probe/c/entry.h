@@ -34,6 +34,8 @@ const char *rankscope_probe_begin(const char *name, int length);
 int rankscope_probe_end(const char *name, int length);
 void rankscope_probe_enter_function(void *address);
 void rankscope_probe_leave_function(void *address);
+// Says that a library may have been unloaded, so that its addresses may come to be another's.
+void rankscope_probe_forget_addresses(void);
 
 int rankscope_probe_is_sampled(void);
 void rankscope_probe_sample_region(int begins, enum sampled_threads threads);

@@ -77,6 +77,11 @@ static COLD struct timer *name_function(struct timing *timing, void *address) {
   return timer;
 }
 
+INLINE struct timer *function_at(struct timing *timing, void *address) {
+  struct timer *timer = timing ? map_get(timing->by_address, (uint64_t)address) : NULL;
+  return UNLIKELY(!timer) && timing ? name_function(timing, address) : timer;
+}
+
 // Functions that MPI calls back are part of its call.
 INLINE bool may_follow_function(void) { return !self.busy && !self.frame; }
 
@@ -84,8 +89,7 @@ void rankscope_probe_enter_function(void *address) {
   if (UNLIKELY(!may_follow_function())) return;
   set_busy(true);
   struct timing *timing = timing_ready();
-  struct timer *timer = timing ? map_get(timing->by_address, (uint64_t)address) : NULL;
-  if (UNLIKELY(!timer) && timing) timer = name_function(timing, address);
+  struct timer *timer = function_at(timing, address);
   if (LIKELY(timer)) timer_start(timing, timer, scoped_flags() | FRAME_FUNCTION);
   set_busy(false);
 }
@@ -105,7 +109,7 @@ void rankscope_probe_leave_function(void *address) {
   if (UNLIKELY(!may_follow_function())) return;
   set_busy(true);
   struct timing *timing = timing_ready();
-  struct timer *timer = timing ? map_get(timing->by_address, (uint64_t)address) : NULL;
+  struct timer *timer = function_at(timing, address);
   if (LIKELY(timer && may_stop_top(timing) && timing->top->timer == timer)) {
     timer_stop_top(timing);
   } else if (timer) {

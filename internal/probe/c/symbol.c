@@ -74,7 +74,9 @@ static const char *name_in_file(const struct dl_phdr_info *object, uint64_t offs
   static struct lock lock = LOCK_INITIALIZER;
   static struct map *directories;
   if (!lock_take(&lock)) return NULL;
-  uint64_t key = mix_text(object->dlpi_addr, object->dlpi_name);
+  char build_id[129];  // a plugin may be rebuilt, and loaded again at the same place
+  object_build_id(object, build_id, sizeof build_id);
+  uint64_t key = mix_text(mix_text(object->dlpi_addr, object->dlpi_name), build_id);
   struct directory *directory = map_get(directories, key);
   if (!directory && (directory = calloc(1, sizeof *directory))) {
     if (map_add(&directories, key, directory)) {

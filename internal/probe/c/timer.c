@@ -19,6 +19,7 @@ static struct list *timings;
 static int timing_end;
 static struct map *names;
 static uint32_t names_used;
+static uint32_t unloads;
 static struct checkpoint first_reading;
 
 int timing_count(void) { return LOAD(timing_end); }
@@ -221,8 +222,25 @@ static void close_gaps(struct timing *timing, struct frame *from, uint64_t now) 
 
 static bool was_reset(const struct frame *frame) { return (frame->flags & FRAME_COUNTED) && !frame->timer->running; }
 
+void rankscope_probe_forget_addresses(void) {
+  __atomic_add_fetch(&unloads, 1, __ATOMIC_SEQ_CST);
+  for (int number = 0; number < timing_count(); number++) {
+    struct timing *timing = timing_numbered(number);
+    if (timing) STORE(timing->stale, true);
+  }
+}
+
+static void catch_up_with_unloads(struct timing *timing) {
+  uint32_t latest = LOAD(unloads);
+  if (timing->unloads == latest) return;
+  timing->unloads = latest;
+  map_free(timing->by_address);
+  timing->by_address = NULL;
+}
+
 static void catch_up(struct timing *timing) {
-  STORE(timing->stale, false);
+  __atomic_store_n(&timing->stale, false, __ATOMIC_SEQ_CST);
+  catch_up_with_unloads(timing);
   uint32_t generation = LOAD(timers.generation);
   bool forgets = timing->generation != generation;
   for (uint32_t i = 0; forgets && i < timing->listed_count; i++) {

@@ -100,7 +100,7 @@ struct timing {
   struct map *by_text;
   struct list *by_number;
   struct thread *recorder;  // null unless it is recorded
-  bool stale;               // timers were reset, and the stack may still have them
+  bool stale;               // timers were reset, and the stack may still have them; or `by_address` is outdated
   bool ended;
   int number;
   uint32_t generation;  // of its list
@@ -110,6 +110,7 @@ struct timing {
   struct list *by_function;  // MPI's, each followed by its sync_ timer
   struct record *call_path;  // of the MPI call in progress
   uint64_t waited;           // by that call, for its sync_ timer
+  uint32_t unloads;          // how many `by_address` allows for
 };
 
 // Gives the calling thread its timers, or brings them up to date. Null if there is no memory.
