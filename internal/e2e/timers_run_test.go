@@ -169,6 +169,12 @@ func TestAPluginDoesNotInheritTheNamesOfAnUnloadedOne(t *testing.T) {
 	expectLines(t, expectSameTrees(t, s.run).sketch(), "main 1", "main/entry 3", "main/entry/first 1", "main/entry/other 2")
 }
 
+func TestInstrumentedSignalHandlersDoNotAllocate(t *testing.T) {
+	program := buildAlone(t, "gcc", append([]string{"-finstrument-functions", timersSource("signals.c")}, sdkFlags(sharedSDK(t), "-lrankscope")...)...)
+	s := play(t, mpitest.MPI{}, []string{program}, "--trace").done(t)
+	expectLines(t, expectSameTrees(t, s.run).sketch(), "main 1", "main/interrupted 3", "main/interrupted/after 3")
+}
+
 func expectThrottled(t *testing.T, s scenario, name string, calls int64) {
 	t.Helper()
 	var document struct {

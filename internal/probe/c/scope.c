@@ -1,5 +1,6 @@
 // The timers of rankscope.h and of -finstrument-functions.
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -77,20 +78,53 @@ static COLD struct timer *name_function(struct timing *timing, void *address) {
   return timer;
 }
 
-INLINE struct timer *function_at(struct timing *timing, void *address) {
-  struct timer *timer = timing ? map_get(timing->by_address, (uint64_t)address) : NULL;
-  return UNLIKELY(!timer) && timing ? name_function(timing, address) : timer;
+// A signal may interrupt malloc, and a new timer would then wait for ever for the allocator's lock. So a handler, and
+// what it calls, get no timers. It is known by being that of a signal that is blocked.
+static COLD bool enters_handler(void *address, const void *frame) {
+  int saved_errno = errno;
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+  for (int signal = 1; signal < NSIG && !self.handled; signal++) {
+    struct sigaction action;
+    bool may_be = sigismember(&blocked, signal) == 1 && sigaction(signal, NULL, &action) == 0;
+    if (may_be && (void *)action.sa_handler == address) self.handled = signal;
+  }
+  self.handler_frame = frame;
+  errno = saved_errno;
+  return self.handled;
+}
+
+// A return unblocks the signal. A longjmp may not, but shows in the stack.
+static COLD bool has_left_handler(const void *frame) {
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+  if ((word)frame > (word)self.handler_frame || sigismember(&blocked, self.handled) != 1) self.handled = 0;
+  return !self.handled;
 }
 
 // Functions that MPI calls back are part of its call.
-INLINE bool may_follow_function(void) { return !self.busy && !self.frame; }
+INLINE bool may_follow_function(const void *frame) {
+  return !self.busy && !self.frame && (LIKELY(!self.handled) || has_left_handler(frame));
+}
+
+static COLD struct timer *find_function(void *address, const void *frame) {
+  struct timing *timing = enters_handler(address, frame) ? NULL : timing_ready();
+  struct timer *timer = timing ? map_get(timing->by_address, (uint64_t)address) : NULL;
+  return timer || !timing ? timer : name_function(timing, address);
+}
+
+// Unless this gives null, the thread's timers are ready.
+INLINE struct timer *function_at(void *address, const void *frame) {
+  const struct timing *timing = self.timing;
+  struct timer *timer = LIKELY(timing && !LOAD(timing->stale)) ? map_get(timing->by_address, (uint64_t)address) : NULL;
+  return LIKELY(timer) ? timer : find_function(address, frame);
+}
 
 void rankscope_probe_enter_function(void *address) {
-  if (UNLIKELY(!may_follow_function())) return;
+  if (UNLIKELY(!may_follow_function(__builtin_dwarf_cfa()))) return;
   set_busy(true);
-  struct timing *timing = timing_ready();
-  struct timer *timer = function_at(timing, address);
-  if (LIKELY(timer)) timer_start(timing, timer, scoped_flags() | FRAME_FUNCTION);
+  struct timer *timer = function_at(address, __builtin_dwarf_cfa());
+  if (LIKELY(timer)) timer_start(self.timing, timer, scoped_flags() | FRAME_FUNCTION);
   set_busy(false);
 }
 
@@ -106,10 +140,10 @@ static COLD void leave_anywhere(struct timing *timing, struct timer *timer) {
 }
 
 void rankscope_probe_leave_function(void *address) {
-  if (UNLIKELY(!may_follow_function())) return;
+  if (UNLIKELY(!may_follow_function(__builtin_dwarf_cfa()))) return;
   set_busy(true);
-  struct timing *timing = timing_ready();
-  struct timer *timer = function_at(timing, address);
+  struct timer *timer = function_at(address, __builtin_dwarf_cfa());
+  struct timing *timing = self.timing;
   if (LIKELY(timer && may_stop_top(timing) && timing->top->timer == timer)) {
     timer_stop_top(timing);
   } else if (timer) {

@@ -85,6 +85,8 @@ struct thread_local_state {
   word return_address;
   struct timing *timing;  // see timer.h
   bool busy;              // with its timers
+  uint8_t handled;        // the signal whose instrumented handler is running, or 0
+  const void *handler_frame;
 };
 
 extern __thread struct thread_local_state self __attribute__((tls_model("initial-exec")));
