@@ -148,8 +148,12 @@ func TestInstrumentedFunctions(t *testing.T) {
 		if !regexp.MustCompile(regexp.QuoteMeta("\n"+cut+" = ") + `_ZN7physics\d+` + long[len("physics::"):]).MatchString(file.text) {
 			t.Errorf("%s is not translated:\n%s", cut, file.text)
 		}
+		file.expect(t, "WARNING: functions that were left by longjmp")
 		if s.run == "" {
 			return
+		}
+		if !strings.Contains(s.Stderr, "longjmp") {
+			t.Error(s.Result)
 		}
 		expectLines(t, readTree(t, s.run).sketch(), "main 1", "main/solve 1", "main/solve/lands 1", "main/solve/lands/jumps 1",
 			"main/solve/"+long+" 1", "main/solve/"+long+"/physics::tiny 1", "main/solve/physics::tiny 100000",

@@ -208,6 +208,7 @@ type Gaps struct {
 	Lost            bool  // some calls were not counted
 	Folded          bool  // some calls were counted without their site or peer
 	Pathless        bool  // some regions were counted without their path, and have no events
+	Overrun         bool  // some functions were left unnoticed, and last until their caller returned
 	Stale           bool  // the totals are those of a moment before the process ended
 	UnsizedReceives int64 // their bytes are unknown, and not counted
 	AssumedReceives int64 // they are counted as if they had filled their buffers

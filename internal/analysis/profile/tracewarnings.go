@@ -14,13 +14,13 @@ import (
 // TraceWarnings gathers what every command has to say of a run's files and its trace: what is damaged, where
 // the trace ends and how well the clocks agree. Add ranks in ascending order. It keeps no process.
 type TraceWarnings struct {
-	Traced, Untraced []trace.Rank
-	Stops            []TraceStop
-	Lost             []trace.Rank // those of which some events cannot be read
-	Damage           []string
-	Clocks           Clocks
-	Pathless         []trace.Rank
-	throttled        map[string]int64
+	Traced, Untraced  []trace.Rank
+	Stops             []TraceStop
+	Lost              []trace.Rank // those of which some events cannot be read
+	Damage            []string
+	Clocks            Clocks
+	Pathless, Overrun []trace.Rank
+	throttled         map[string]int64
 }
 
 // TraceStop lists the ranks that stopped tracing early for one reason.
@@ -47,6 +47,9 @@ func (w *TraceWarnings) Add(p *trace.Process, streamDamage ...string) {
 	}
 	if p.Gaps.Pathless {
 		w.Pathless = append(w.Pathless, p.Rank)
+	}
+	if p.Gaps.Overrun {
+		w.Overrun = append(w.Overrun, p.Rank)
 	}
 	if p.Trace == nil {
 		w.Untraced = append(w.Untraced, p.Rank)
@@ -97,6 +100,10 @@ func (w *TraceWarnings) timerLines() (lines []string) {
 	if len(w.Pathless) > 0 {
 		lines = append(lines, units.Numbered("rank", w.Pathless)+": timers were nested too deep, or on too many paths, to keep all apart. "+
 			"The rest are in the totals by function; the tree and the trace show them as part of the timer around them")
+	}
+	if len(w.Overrun) > 0 {
+		lines = append(lines, units.Numbered("rank", w.Overrun)+": instrumented functions were left by longjmp or an exception, which gave no notice. "+
+			"They last until their caller returned, and what it did meanwhile shows inside them")
 	}
 	return lines
 }

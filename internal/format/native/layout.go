@@ -35,6 +35,7 @@ const (
 	flagUnlisted
 	flagPathsFolded
 	flagTimersLost
+	flagTimersOverrun
 )
 
 const (

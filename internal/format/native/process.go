@@ -56,6 +56,7 @@ func (f *rankFile) toProcess(state trace.State, find locate) (*trace.Process, er
 		Gaps: trace.Gaps{
 			Lost:            f.Flags&(flagLost|flagTimersLost) != 0,
 			Pathless:        f.Flags&flagPathsFolded != 0,
+			Overrun:         f.Flags&flagTimersOverrun != 0,
 			Folded:          f.Flags&flagFolded != 0,
 			Stale:           f.Flags&flagUnmapped != 0 && f.Flags&(flagFinished|flagExited) == 0,
 			UnsizedReceives: f.UnsizedReceives,

@@ -51,6 +51,9 @@ void gptl_print_version(FILE *file) {
   fputs("GPTL version info: 8.1.1 (rankscope)\n", file);
   if (LOAD(gptl.errors))
     fputs("WARNING: GPTLerror: some calls failed. See the lines with \"GPTL error\" on stderr.\n", file);
+  if (LOAD(timers.overrun))
+    fputs("WARNING: functions that were left by longjmp or an exception were timed until their caller returned.\n",
+          file);
 }
 
 static void print_introduction(const struct page *page) {

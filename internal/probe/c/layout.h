@@ -23,6 +23,7 @@ enum flag {
   FLAG_UNLISTED = 1 << 9,       // some needs, contexts or locks got no record
   FLAG_PATHS_FOLDED = 1 << 10,  // some timers or calls were counted without their path
   FLAG_TIMERS_LOST = 1 << 11,
+  FLAG_TIMERS_OVERRUN = 1 << 12,  // some functions were left unnoticed, and their timers ran on
 };
 
 // Why tracing stopped before the end.

@@ -128,10 +128,13 @@ void rankscope_probe_enter_function(void *address) {
   set_busy(false);
 }
 
-// Functions that are still open inside this one were left by longjmp, or by an exception.
+// Functions that are still open inside this one were left by longjmp, or by an exception if clang compiled them.
 static COLD void leave_anywhere(struct timing *timing, struct timer *timer) {
   for (const struct frame *frame = timing->top; timer->stacked && !timer->unstacked && frame->timer != timer; frame--) {
     if (!(frame->flags & FRAME_FUNCTION)) continue;
+    if (frame->flags & FRAME_COUNTED) STORE(timers.overrun, true);
+    if (timing->recorder && frame->own && !(LOAD(header->flags) & FLAG_TIMERS_OVERRUN))
+      store_set_flag(FLAG_TIMERS_OVERRUN, true);
     struct timer *left = frame->timer;
     while (left->unstacked) timer_stop_anywhere(timing, left);
     timer_stop_anywhere(timing, left);

@@ -343,6 +343,7 @@ void timers_reset(const char *text, size_t length) {
 void timers_forget(void) {
   __atomic_add_fetch(&timers.generation, 1, __ATOMIC_RELEASE);
   STORE(timers.disordered, false);
+  STORE(timers.overrun, false);
   timers_reset(NULL, 0);
 }
 

@@ -14,6 +14,7 @@ struct timers {
   bool syncs;       // GPTLsync_mpi
   bool agreeing;    // on barriers, which no collective call may pass
   bool disordered;  // a counted timer was stopped out of order
+  bool overrun;     // a counted function was left unnoticed
   uint32_t depth_limit;
   uint32_t generation;  // how often GPTL has been finalised
 };
