@@ -9,6 +9,7 @@
 
 bool world_is_open(void) { return true; }
 void timers_retire(void) {}
+void activity_retire(void) {}
 
 struct library mpi;
 
