@@ -10,19 +10,20 @@ import (
 // mayImport holds the rule that imports point one way. A package is known by its first folder under internal/.
 // All may import portable, which is like a part of the standard library.
 var mayImport = map[string]string{
-	"cli":      "analysis demo export format launch probe report sampler sdk trace units viewer",
+	"cli":      "analysis demo export format launch probe report sampler sdk tasks trace units viewer",
 	"bench":    "format trace viewer",
 	"dist":     "cli probe",
 	"viewer":   "analysis mpi spill trace units viewer",
 	"report":   "analysis trace units",
-	"analysis": "analysis mpi spill trace units",
-	"launch":   "format probe procfs sampler trace",
+	"analysis": "analysis mpi spill tasks trace units",
+	"launch":   "format probe procfs sampler tasks trace",
 	"sampler":  "format perf procfs symbol trace x86",
-	"export":   "analysis export format mpi trace units",
+	"export":   "analysis export format mpi tasks trace units",
 	"format":   "format mpi perf procfs spill symbol trace units x86",
 	"probe":    "mpi probe",
 	"perf":     "trace",
 	"sdk":      "probe",
+	"tasks":    "procfs units",
 	"trace":    "trace",
 }
 

@@ -75,11 +75,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	if failed, ok := errors.AsType[failure](err); ok {
-		say(stderr, err.Error())
-		if several, ok := errors.AsType[*format.SeveralError](failed.error); ok {
-			for _, run := range several.Runs {
-				fmt.Fprintf(stderr, "  %s\n", report.Printable(run))
-			}
+		if failed.error != errTold {
+			explain(stderr, failed.error)
 		}
 		if _, over := errors.AsType[overLimit](failed.error); over {
 			return exitOverLimit
@@ -88,6 +85,18 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintf(stderr, "rankscope: %v\nSee `%s --help`.\n", err, command.CommandPath())
 	return exitUsage
+}
+
+// errTold is a failure of which the user has been told, by this process or another task.
+var errTold = errors.New("failed")
+
+func explain(stderr io.Writer, err error) {
+	say(stderr, err.Error())
+	if several, ok := errors.AsType[*format.SeveralError](err); ok {
+		for _, run := range several.Runs {
+			fmt.Fprintf(stderr, "  %s\n", report.Printable(run))
+		}
+	}
 }
 
 func say(stderr io.Writer, message string) {

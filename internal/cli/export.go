@@ -2,9 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,6 +20,7 @@ import (
 	"github.com/rankscope/rankscope/internal/export/parquet"
 	"github.com/rankscope/rankscope/internal/export/perfetto"
 	"github.com/rankscope/rankscope/internal/export/pprof"
+	"github.com/rankscope/rankscope/internal/tasks"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -24,8 +28,9 @@ var targets = []export.Target{otf2.Target, perfetto.Target, parquet.Target, ppro
 
 type exportOptions struct {
 	analysisFlags
-	to    string
-	force bool
+	parallel parallelFlags
+	to       string
+	force    bool
 }
 
 func exportCommand() *cobra.Command {
@@ -47,8 +52,10 @@ func exportCommand() *cobra.Command {
 				return errors.New("export needs --to, with one of " + strings.Join(names, ", "))
 			case o.output == "" || o.output == "-":
 				return errors.New("export needs -o, with the name of the file or folder to write")
+			case o.parallel.on && o.to != parquet.Target.Name:
+				return errors.New("--parallel goes with --to parquet")
 			}
-			return cmp.Or(oneOf("to", o.to, names), o.parse(command))
+			return cmp.Or(oneOf("to", o.to, names), o.parse(command), o.parallel.parse(command))
 		},
 		RunE: action(func(command *cobra.Command, args []string) error {
 			return o.export(command, args, targets[slices.Index(names, o.to)])
@@ -56,6 +63,7 @@ func exportCommand() *cobra.Command {
 	}
 	o.add(command)
 	addRange(command)
+	o.parallel.add(command, "the folder that holds OUT")
 	flags := command.Flags()
 	flags.Lookup("output").Usage = "write the file or folder `OUT`"
 	flags.StringVar(&o.to, "to", "", "write in this `FORMAT`: "+strings.Join(names, ", "))
@@ -65,9 +73,29 @@ func exportCommand() *cobra.Command {
 }
 
 func (o *exportOptions) export(command *cobra.Command, args []string, target export.Target) error {
-	run, err := openRun(args)
+	return o.parallel.do(command, args, sharedJob{
+		dir: filepath.Dir(filepath.Clean(o.output)), question: fmt.Sprint(target.Name, " ", o.ranks, o.within),
+		check: func(run trace.Run) error { return o.checkRun(run, target) },
+		share: func(ctx context.Context, team *tasks.Team, run trace.Run) (err error) {
+			target.Write, err = parquet.Share(ctx, team, o.source(run))
+			return err
+		},
+		finish: func(ctx context.Context, run trace.Run) error {
+			ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			warnings, err := target.To(ctx, o.output, o.force, o.source(run))
+			warn(command.ErrOrStderr(), warnings)
+			return err
+		},
+	})
+}
+
+func (o *exportOptions) source(run trace.Run) export.Source {
+	return export.Source{Run: run, Ranks: o.ranks, Within: *cmp.Or(o.within, &trace.Whole)}
+}
+
+func (o *exportOptions) checkRun(run trace.Run, target export.Target) (err error) {
 	switch {
-	case err != nil:
 	case target.FromSamples:
 		err = o.checkSamples(run, "--to "+target.Name)
 	case target.FromTotals && run.Definitions().Format == trace.Perf:
@@ -77,13 +105,5 @@ func (o *exportOptions) export(command *cobra.Command, args []string, target exp
 	default:
 		err = cmp.Or(needTrace(run, "--to "+target.Name), o.checkRange(run))
 	}
-	if err = cmp.Or(err, o.spareRuns()); err != nil {
-		return err
-	}
-	source := export.Source{Run: run, Ranks: o.ranks, Within: *cmp.Or(o.within, &trace.Whole)}
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	warnings, err := target.To(ctx, o.output, o.force, source)
-	warn(command.ErrOrStderr(), warnings)
-	return err
+	return cmp.Or(err, o.spareRuns(), target.CheckPlace(o.output, o.force, o.source(run)))
 }

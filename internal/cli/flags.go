@@ -52,12 +52,20 @@ func oneRun(command *cobra.Command, args []string) error {
 	return nil
 }
 
-func openRun(args []string) (trace.Run, error) {
+func locateRun(args []string) (format.Location, error) {
 	path, err := runPath(args)
+	if err != nil {
+		return format.Location{}, err
+	}
+	return format.Locate(path)
+}
+
+func openRun(args []string) (trace.Run, error) {
+	location, err := locateRun(args)
 	if err != nil {
 		return nil, err
 	}
-	return format.Open(path)
+	return location.Open()
 }
 
 // analysisFlags are the flags that analyses share. A command adds those that it takes, and calls parse before it runs.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,16 +13,21 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/match"
 	"github.com/rankscope/rankscope/internal/analysis/overview"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/analysis/profile/shared"
 	"github.com/rankscope/rankscope/internal/analysis/waits"
 	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/tasks"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
 type reportOptions struct {
 	viewFlags
-	match bool
-	inJob bool // the report ends a job, whose time it takes
+	parallel parallelFlags
+	match    bool
+	inJob    bool // the report ends a job, whose time it takes
+	// shared is the profile, if tasks have worked it out.
+	shared *profile.Profile
 }
 
 func reportCommand() *cobra.Command {
@@ -32,15 +38,16 @@ func reportCommand() *cobra.Command {
 		Long:    "Show where a run's time went.\n" + aboutRun,
 		Args:    oneRun,
 		PreRunE: func(command *cobra.Command, _ []string) error { return o.check(command) },
-		RunE:    o.onRun(o.analyse),
+		RunE:    action(o.report),
 	}
 	o.addViews(command, report.Views, "html")
 	command.Flags().BoolVar(&o.match, "match", false, "match the trace's messages and collectives, and show what is left over")
+	o.parallel.add(command, "the working directory")
 	return command
 }
 
 func (o *reportOptions) check(command *cobra.Command) error {
-	if err := o.parseViews(command, report.Views); err != nil {
+	if err := cmp.Or(o.parseViews(command, report.Views), o.parallel.parse(command)); err != nil {
 		return err
 	}
 	switch {
@@ -52,6 +59,25 @@ func (o *reportOptions) check(command *cobra.Command) error {
 		return errors.New("--format html writes one page with several views, so it does not go with --by or --top")
 	}
 	return nil
+}
+
+func (o *reportOptions) report(command *cobra.Command, args []string) error {
+	c := o.choice()
+	return o.parallel.do(command, args, sharedJob{
+		dir: ".", question: fmt.Sprint("report ", c.Ranks, c.Range, c.Tree),
+		check: func(run trace.Run) error { return cmp.Or(o.checkRun(run), o.spareRuns()) },
+		share: func(ctx context.Context, team *tasks.Team, run trace.Run) (err error) {
+			o.shared, err = shared.Compute(ctx, team, c, run)
+			return err
+		},
+		finish: func(_ context.Context, run trace.Run) error {
+			return o.write(command, func(out io.Writer) error { return o.analyse(command, o.parallel.plain(out), run) })
+		},
+	})
+}
+
+func (o *reportOptions) choice() profile.Choice {
+	return profile.Choice{Ranks: o.ranks, Range: o.within, Tree: o.By == "tree"}
 }
 
 func (o *reportOptions) analyse(command *cobra.Command, out io.Writer, run trace.Run) error {
@@ -170,17 +196,23 @@ func rootCauses(stderr io.Writer, run trace.Run, p *profile.Profile, o reportOpt
 	return findings.RootCauses(r)
 }
 
-func profileOf(run trace.Run, o reportOptions) (p *profile.Profile, err error) {
+func (o *reportOptions) checkRun(run trace.Run) (err error) {
 	if err = o.checkRange(run); o.match && err == nil {
 		err = needTrace(run, "--match")
 	}
 	if d := run.Definitions(); err == nil && o.By == "code" && d.Sampling == nil {
 		err = fmt.Errorf("--by code needs samples, and %s has none. %s", d.Path, recordAgain(run, "--sample"))
 	}
-	if err != nil {
+	return err
+}
+
+func profileOf(run trace.Run, o reportOptions) (p *profile.Profile, err error) {
+	if err := o.checkRun(run); err != nil {
 		return nil, err
 	}
-	p, err = profile.Choice{Ranks: o.ranks, Range: o.within, Tree: o.By == "tree"}.Compute(run)
+	if p = o.shared; p == nil {
+		p, err = o.choice().Compute(run)
+	}
 	if err == nil && (o.By == "code" || o.format == "json" || o.By == "" && o.format != "csv") {
 		err = p.AddCode(context.Background())
 	}

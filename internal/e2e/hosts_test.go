@@ -87,6 +87,10 @@ func (c cluster) launcherOn(m mpitest.MPI, hosts []string, each int, program ...
 // run runs a command on alpha.
 func (c cluster) run(t *testing.T, dir string, command ...string) mpitest.Result {
 	t.Helper()
+	return c.command(dir, command...).Run(t)
+}
+
+func (c cluster) command(dir string, command ...string) mpitest.Command {
 	settings := []string{"env", "XDG_CACHE_HOME=" + cacheDir,
 		"HYDRA_LAUNCHER=ssh", "HYDRA_LAUNCHER_EXEC=" + c.agent,
 		"UCX_TLS=sysv,self", "MPIR_CVAR_CH4_NETMOD=ucx", // over TCP, MPICH 4.0 now and then hangs in MPI_Finalize
@@ -94,7 +98,7 @@ func (c cluster) run(t *testing.T, dir string, command ...string) mpitest.Result
 		"OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_hwloc_base_binding_policy=none", "PRTE_MCA_hwloc_default_binding_policy=none",
 		"OMPI_MCA_plm_rsh_agent=" + c.agent, "PRTE_MCA_plm_ssh_agent=" + c.agent}
 	line := "cd '" + dir + "' && '" + strings.Join(append(settings, command...), "' '") + "'"
-	return mpitest.Command{Args: []string{c.agent, "alpha", line}}.Run(t)
+	return mpitest.Command{Args: []string{c.agent, "alpha", line}}
 }
 
 func TestTwoHosts(t *testing.T) {

@@ -30,14 +30,11 @@ type Target struct {
 // To writes an export under a temporary name beside path, and renames it once it is whole. It replaces something
 // only if force is set, and then only a file or an earlier export of its kind, and never the run itself.
 func (t Target) To(ctx context.Context, path string, force bool, source Source) (warnings []string, err error) {
-	if strings.HasSuffix(filepath.ToSlash(path), "/") && t.Folder == nil {
-		return nil, fmt.Errorf("%s names a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)
+	if err := t.CheckPlace(path, force, source); err != nil {
+		return nil, err
 	}
 	path = filepath.Clean(path)
 	place := resolved(path)
-	if err := t.checkPlace(path, place, force, source); err != nil {
-		return nil, err
-	}
 	work, err := os.MkdirTemp(filepath.Dir(place), ".rankscope-export-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot write into %s: %w", filepath.Dir(path), errors.Unwrap(err))
@@ -54,6 +51,15 @@ func (t Target) To(ctx context.Context, path string, force bool, source Source) 
 		return nil, err
 	}
 	return warnings, replace(fresh, place, filepath.Join(work, "old"))
+}
+
+// CheckPlace tells beforehand whether To would refuse a path.
+func (t Target) CheckPlace(path string, force bool, source Source) error {
+	if strings.HasSuffix(filepath.ToSlash(path), "/") && t.Folder == nil {
+		return fmt.Errorf("%s names a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)
+	}
+	path = filepath.Clean(path)
+	return t.checkPlace(path, resolved(path), force, source)
 }
 
 // resolved follows the links in a path whose last part need not exist.

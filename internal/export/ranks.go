@@ -1,13 +1,14 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/rankscope/rankscope/internal/analysis/cores"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -22,65 +23,77 @@ func (s Source) Chosen() ([]trace.Rank, error) {
 // gives each to visit. A rank that cannot be opened is left out. The warnings say what the trace lacks, as far as
 // the visits read it.
 func (s Source) EachRank(ctx context.Context, workers int, visit func(trace.Streams) error) (warnings []string, err error) {
-	d := s.Run.Definitions()
-	present, missing, err := profile.Choose(d, s.Ranks)
+	present, err := s.Chosen()
 	if err != nil {
 		return nil, err
 	}
-	if workers == 0 {
-		workers = runtime.GOMAXPROCS(0)
+	outcomes, err := s.Visit(ctx, present, workers, visit)
+	if err != nil {
+		return nil, err
+	}
+	return s.WarningsOf(outcomes)
+}
+
+// Outcome is what the warnings need to know of one rank's visit.
+type Outcome struct {
+	Process *trace.Process // without its totals; nil if it could not be opened
+	Damage  []string
+	Failure string
+}
+
+// Sound reports whether the rank was read with no fault.
+func (o Outcome) Sound() bool { return o.Process != nil && len(o.Process.Damage)+len(o.Damage) == 0 }
+
+// Visit is the first half of EachRank, for some of the chosen ranks.
+func (s Source) Visit(ctx context.Context, ranks []trace.Rank, workers int, visit func(trace.Streams) error) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(ranks))
+	return outcomes, cores.Share(ctx, cmp.Or(workers, runtime.GOMAXPROCS(0)), len(ranks), func(_ context.Context, next iter.Seq[int]) error {
+		for i := range next {
+			if err := outcomes[i].visit(s.Run, ranks[i], visit); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (o *Outcome) visit(run trace.Run, rank trace.Rank, visit func(trace.Streams) error) error {
+	streams, err := run.Streams(rank)
+	if err != nil {
+		o.Failure = err.Error()
+		return nil
+	}
+	defer streams.Close()
+	err = visit(streams)
+	p := *streams.Process()
+	p.Threads, p.Transfers, p.Messages, p.Unsized, p.Pending, p.Usage, p.Command = nil, nil, nil, nil, nil, nil, nil
+	o.Process, o.Damage = &p, streams.Damage()
+	return err
+}
+
+// WarningsOf is the second half. It takes the outcomes of all chosen ranks, in order.
+func (s Source) WarningsOf(outcomes []Outcome) ([]string, error) {
+	d := s.Run.Definitions()
+	_, missing, err := profile.Choose(d, s.Ranks)
+	if err != nil {
+		return nil, err
 	}
 	var faults profile.TraceWarnings
 	var failures []error
 	var end trace.Time
-	const batchSize = 256 // how many ranks' outcomes are held at once
-	for batch := range slices.Chunk(present, batchSize) {
-		outcomes := make([]outcome, len(batch))
-		group, groupCtx := errgroup.WithContext(ctx)
-		group.SetLimit(workers)
-		for i, rank := range batch {
-			group.Go(func() error {
-				if groupCtx.Err() != nil {
-					return groupCtx.Err()
-				}
-				return outcomes[i].visit(s.Run, rank, visit)
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return nil, err
-		}
-		for _, o := range outcomes {
-			if o.failure != nil {
-				failures = append(failures, o.failure)
-			} else {
-				faults.Add(o.process, o.damage...)
-				end = max(end, o.process.End)
-			}
+	for _, o := range outcomes {
+		if o.Process == nil {
+			failures = append(failures, errors.New(o.Failure))
+		} else {
+			faults.Add(o.Process, o.Damage...)
+			end = max(end, o.Process.End)
 		}
 	}
-	if len(failures) == len(present) {
+	if len(failures) == len(outcomes) {
 		return nil, failures[0]
 	}
 	if s.Within.From > end {
 		return nil, errors.New(profile.EmptyRange(s.Within, end))
 	}
 	return slices.Concat(d.Warnings, profile.Absent(s.Run, missing), profile.LeftOut(failures), faults.Lines(), faults.ClockLines()), nil
-}
-
-type outcome struct {
-	process *trace.Process
-	damage  []string
-	failure error
-}
-
-func (o *outcome) visit(run trace.Run, rank trace.Rank, visit func(trace.Streams) error) error {
-	streams, err := run.Streams(rank)
-	if err != nil {
-		o.failure = err
-		return nil
-	}
-	defer streams.Close()
-	err = visit(streams)
-	o.process, o.damage = streams.Process(), streams.Damage()
-	return err
 }

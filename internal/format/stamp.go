@@ -12,7 +12,10 @@ import (
 func (l Location) RealPath() string { return realPath(l.Path) }
 
 // Stamp changes when any of the run's files does, and takes no longer than listing them.
-func (l Location) Stamp() string {
+func (l Location) Stamp() string { return l.StampWith(nil) }
+
+// StampWith takes an open run's Definitions.Sources, and so also covers files that lack their usual names and places.
+func (l Location) StampWith(sources []string) string {
 	digest := sha256.New()
 	var list func(folder string, wanted func(name string) bool)
 	list = func(folder string, wanted func(name string) bool) {
@@ -39,6 +42,13 @@ func (l Location) Stamp() string {
 		list(filepath.Dir(l.Path), func(name string) bool {
 			return name == filepath.Base(l.Path) || name == stem || name == stem+".def" || strings.HasSuffix(name, ".bin")
 		})
+	}
+	for _, path := range sources {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			list(path, nil)
+		} else if err == nil {
+			fmt.Fprintln(digest, info.Size(), info.ModTime().UnixNano())
+		}
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil))
 }

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/portable"
+	"github.com/rankscope/rankscope/internal/tasks"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -19,48 +19,6 @@ type job struct {
 	underLauncher bool
 	rank          trace.Rank
 	id            string // the same for all ranks of the job
-}
-
-// launchers lists what each launcher tells its ranks. Launchers nest (mpirun starts its daemons with
-// srun), so the innermost comes first. The probe's job.c identifies a job in the same way.
-var launchers = []struct {
-	rank, size string // size is "" where the launcher does not tell
-	identity   func() string
-}{
-	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", variables("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports")},
-	{"PMI_RANK", "PMI_SIZE", pmiIdentity},
-	{"PMI_ID", "", pmiIdentity}, // Hydra with -pmi-port
-	{"PALS_RANKID", "", variables("PALS_APID")},
-	{"FLUX_TASK_RANK", "FLUX_JOB_SIZE", variables("FLUX_JOB_ID")},
-	{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", variables("SLURM_JOB_ID", "SLURM_STEP_ID")},
-	{"PMIX_RANK", "", variables("PMIX_NAMESPACE")},
-}
-
-func variables(names ...string) func() string {
-	return func() string {
-		values := make([]string, len(names))
-		for i, name := range names {
-			values[i] = os.Getenv(name)
-		}
-		return strings.Join(values, " ")
-	}
-}
-
-// pmiIdentity takes mpiexec's address from the arguments of Hydra's proxy, from which a rank descends.
-// Other launchers that speak PMI name the job in a variable.
-func pmiIdentity() string {
-	if os.Getenv("MPI_LOCALNRANKS") == "" {
-		return variables("SLURM_JOB_ID", "SLURM_STEP_ID", "PALS_APID", "FLUX_JOB_ID")()
-	}
-	for pid := os.Getppid(); pid > 0; pid = parentOf(pid) {
-		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		args := append(strings.Split(string(line), "\x00"), "")
-		if port, group := slices.Index(args, "--control-port"), slices.Index(args, "--pgid"); port >= 0 && group >= 0 {
-			return args[port+1] + " " + args[group+1]
-		}
-	}
-	// This is a kind of Hydra that we do not know, perhaps with a Slurm step for each host.
-	return variables("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")()
 }
 
 func isSubmitter(program string) bool {
@@ -75,19 +33,11 @@ func isLauncher(program string) bool {
 // currentJob takes a job of one rank as round the launcher: it has nobody to agree with, and is often
 // an interactive shell or a batch script.
 func currentJob(command []string) job {
-	for _, launcher := range launchers {
-		rank, err := strconv.ParseUint(os.Getenv(launcher.rank), 10, 31)
-		if err != nil {
-			continue
-		}
-		size, _ := strconv.Atoi(os.Getenv(launcher.size))
-		if isLauncher(command[0]) || launcher.size != "" && size <= 1 {
-			break
-		}
-		digest := sha256.Sum256(fmt.Append(nil, size, " ", launcher.identity()))
-		return job{underLauncher: true, rank: trace.Rank(rank), id: fmt.Sprintf("%x", digest[:5])}
+	task, found := tasks.Current()
+	if !found || task.Count == 1 || isLauncher(command[0]) {
+		return job{}
 	}
-	return job{}
+	return job{underLauncher: true, rank: trace.Rank(task.Number), id: task.Job}
 }
 
 // oncePerHost keeps the ranks on a host from all saying the same thing.

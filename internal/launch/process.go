@@ -19,12 +19,6 @@ func findProcess(pid int) (p process, found bool) {
 	return process{pid, stat}, err == nil && !stat.Ended
 }
 
-// parentOf returns 0 if it cannot tell.
-func parentOf(pid int) int {
-	p, _ := findProcess(pid)
-	return p.Parent
-}
-
 func (p process) lives() bool {
 	now, found := findProcess(p.pid)
 	return found && now.Started == p.Started

@@ -46,6 +46,8 @@ type Run interface {
 type Definitions struct {
 	Path   string // where the run was read from
 	Format Format
+	// Sources are the files and folders of another tool's trace, which need not lie beside Path or be named after it.
+	Sources []string
 	// Producer is the tool that wrote a trace of another format, such as "Score-P 8.1"; "" if unknown.
 	Producer string
 	Command  []string // what was run; nil if unknown
@@ -53,6 +55,8 @@ type Definitions struct {
 	Ending   *Ending // nil if the job is still running, or nobody saw it end
 	// Stop is set if the job was ended from outside.
 	Stop *Stop
+	// Growing says that the job may still be recording, so two readers need not find the same.
+	Growing bool
 
 	Origin time.Time // the time of day at Time 0
 	// ClockOrigin is what the first rank's clock read at Time 0, in nanoseconds.

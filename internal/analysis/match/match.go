@@ -31,11 +31,13 @@ const DefaultMemory = 256 << 20
 // ErrNotTraced is the error for a run that has only totals.
 var ErrNotTraced = errors.New("the run has no events to match")
 
-// Options say what matching may use. They do not change its result, and may be left zero.
+// Options say what matching may use. They may be left zero, and only Ranks changes the result.
 type Options struct {
 	Memory  int64  // roughly the most bytes to hold, beside those of the run's reader
 	TempDir string // where to put what does not fit; by default the system's folder for temporary files
 	Workers int    // the most goroutines at work; by default one a core
+	// Ranks, if it is set, says by rank whose messages are wanted. Those between two others are left out, of the Summary too.
+	Ranks []bool
 }
 
 // Visitor takes joined records, each valid until its function returns. Any function may be nil, and an error stops
@@ -63,7 +65,7 @@ func Join(ctx context.Context, run trace.Run, options Options, newVisitor func()
 	defer store.Close()
 	partitions := 4 * limits.workers // several each, as they are seldom equal
 	j := &job{
-		run: run, limits: limits, store: store, roles: rolesOf(d.Regions), trust: make([]trust, d.Ranks),
+		run: run, wanted: options.Ranks, limits: limits, store: store, roles: rolesOf(d.Regions), trust: make([]trust, d.Ranks),
 		sends:       newTable(store, bySend, partitions),
 		receives:    newTable(store, byReceive, partitions),
 		collectives: newTable(store, byInstance, partitions),
@@ -121,11 +123,16 @@ func Join(ctx context.Context, run trace.Run, options Options, newVisitor func()
 // job is what the workers share.
 type job struct {
 	run                          trace.Run
+	wanted                       []bool
 	limits                       limits
 	store                        *spill.Store
 	roles                        []role  // by region
 	trust                        []trust // by rank
 	sends, receives, collectives *table
+}
+
+func (j *job) wants(rank trace.Rank) bool {
+	return j.wanted == nil || uint(rank) < uint(len(j.wanted)) && j.wanted[rank]
 }
 
 // limits divide the budget: half for stored records, and half for the buffers of whichever pass is under way.

@@ -199,14 +199,18 @@ func (r *resolver) emit(op *record) {
 	op.request = 0 // it has served, and would only take room
 	switch op.kind {
 	case trace.Send:
-		r.toSends.add(op)
+		if r.wants(op.Rank) || r.wants(op.peer) {
+			r.toSends.add(op)
+		}
 	case trace.Collective:
 		r.toCollectives.add(op)
 	default:
 		if op.unresolved() || op.peer == trace.NoRank {
 			r.own.noteHole(hole{envelope{op.object, op.peer, op.tag}, op.at})
 		}
-		r.toReceives.add(op)
+		if r.wants(op.Rank) || r.wants(op.peer) {
+			r.toReceives.add(op)
+		}
 	}
 }
 

@@ -30,15 +30,26 @@ func ComputeRange(run trace.Run, chosen trace.RankSet, within trace.Range) (*Pro
 }
 
 // Compute profiles what is chosen of a run.
-func (c Choice) Compute(run trace.Run) (*Profile, error) {
+func (c Choice) Compute(run trace.Run) (*Profile, error) { return c.Sum(run, c.Reader(run)) }
+
+// Reader gives what a profile needs of one rank. Several goroutines may call it.
+type Reader func(trace.Rank) (*totals.Reading, error)
+
+// Sum is Compute with the ranks read elsewhere. It asks once for each, roughly in ascending order.
+func (c Choice) Sum(run trace.Run, read Reader) (*Profile, error) {
 	p := &Profile{Definitions: run.Definitions(), Range: c.Range}
 	if c.Tree {
 		p.Tree = []Node{}
 	}
-	if p.FromEvents() {
-		return fill(run, p, c.Ranks, totals.Run{Run: run, Range: *cmp.Or(c.Range, &trace.Whole), Tree: c.Tree}.Read)
+	return fill(run, p, c.Ranks, read)
+}
+
+// Reader reads ranks from the run.
+func (c Choice) Reader(run trace.Run) Reader {
+	if c.Range != nil || run.Definitions().EventsOnly {
+		return totals.Run{Run: run, Range: *cmp.Or(c.Range, &trace.Whole), Tree: c.Tree}.Read
 	}
-	return fill(run, p, c.Ranks, func(rank trace.Rank) (*totals.Reading, error) {
+	return func(rank trace.Rank) (*totals.Reading, error) {
 		p, err := run.Process(rank)
 		if err != nil {
 			return nil, err
@@ -51,7 +62,7 @@ func (c Choice) Compute(run trace.Run) (*Profile, error) {
 			reading.Paths = totals.TreeOf(p)
 		}
 		return reading, nil
-	})
+	}
 }
 
 // AddCode adds the functions in which the time outside MPI went, if the run was sampled.

@@ -22,16 +22,19 @@ var (
 // mostReads of a rank wait for their sizes at once.
 const mostReads = 1 << 16
 
-func (w *writer) writeEvents(ctx context.Context) ([]string, error) {
-	n := w.values.Ranks
-	w.calls, w.oneSided = byRank[callRow](w.path("calls"), n), byRank[oneSidedRow](w.path("one_sided"), n)
-	w.io, w.metrics = byRank[ioRow](w.path("io"), n), byRank[metricRow](w.path("metrics"), n)
-	defer releaseAll(w.calls, w.oneSided, w.io, w.metrics)
-	warnings, err := w.EachRank(ctx, 0, w.writeRank)
+func (w *writer) writeEvents(ctx context.Context, workers int) ([]export.Outcome, error) {
+	chosen, err := w.Chosen()
 	if err != nil {
 		return nil, err
 	}
-	return warnings, cmp.Or(w.calls.finish(), w.oneSided.finish(), w.io.finish(), w.metrics.finish())
+	w.calls, w.oneSided = byRank[callRow]("calls", w.layout, w.folders), byRank[oneSidedRow]("one_sided", w.layout, w.folders)
+	w.io, w.metrics = byRank[ioRow]("io", w.layout, w.folders), byRank[metricRow]("metrics", w.layout, w.folders)
+	defer releaseAll(w.calls, w.oneSided, w.io, w.metrics)
+	outcomes, err := w.Visit(ctx, slices.DeleteFunc(chosen, func(rank trace.Rank) bool { return !w.writes(rank) }), workers, w.writeRank)
+	if err != nil {
+		return nil, err
+	}
+	return outcomes, cmp.Or(w.calls.finish(), w.oneSided.finish(), w.io.finish(), w.metrics.finish())
 }
 
 // rankWriter makes rows of one rank's events.
@@ -56,24 +59,22 @@ func (w *writer) writeRank(streams trace.Streams) error {
 
 func (w *writer) noteRank(streams trace.Streams) error {
 	p := streams.Process()
-	info := rankInfo{row: rankRow{Rank: int32(p.Rank), Host: text(p.Host), State: string(p.State), Threads: int32(len(p.Threads))}}
+	info := rankInfo{Row: rankRow{Rank: int32(p.Rank), Host: text(p.Host), State: string(p.State), Threads: int32(len(p.Threads))}}
 	for i, thread := range p.Threads {
-		info.threads = append(info.threads, threadRow{int32(p.Rank), int32(i), threadKinds[thread.Kind], text(thread.Name)})
+		info.Threads = append(info.Threads, threadRow{int32(p.Rank), int32(i), threadKinds[thread.Kind], text(thread.Name)})
 	}
 	if e := p.Trace; e != nil {
 		inRange, err := totals.Run{Run: w.Run, Range: w.Within}.Read(p.Rank)
 		if err != nil {
 			return err
 		}
-		row := &info.row
+		row := &info.Row
 		row.Start, row.End, row.Paused = w.time(true, int64(inRange.Begin)), w.time(true, int64(inRange.End)), w.time(true, int64(inRange.Paused))
 		row.Complete = p.State == trace.Finished && e.Stopped == "" && !e.Cut && !inRange.Gaps.Lost && len(inRange.StreamDamage) == 0
 	}
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	if w.ranks[p.Rank] = info; p.State != trace.Finished {
-		w.unfinished = append(w.unfinished, p.Rank)
-	}
+	w.ranks[p.Rank] = info
 	return nil
 }
 

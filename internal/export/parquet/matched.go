@@ -11,28 +11,39 @@ import (
 // matchWriter is one goroutine's visitor. All ranks are matched, so that a chosen rank's rows are the same in any export.
 type matchWriter struct {
 	*writer
-	messages    *batcher[messageRow]
-	collectives *batcher[collectiveRow]
+	messages               *batcher[messageRow]
+	collectives            *batcher[collectiveRow]
+	written, alwaysReturns []bool // by rank
 }
 
-func (w *writer) writeMatched(ctx context.Context) error {
-	messages, collectives := byRank[messageRow](w.path("messages"), w.values.Ranks), byRank[collectiveRow](w.path("collectives"), w.values.Ranks)
+// writeMatched also reports whether all ranks were read with no fault.
+func (w *writer) writeMatched(ctx context.Context) (sound bool, err error) {
+	messages, collectives := byRank[messageRow]("messages", w.layout, w.folders), byRank[collectiveRow]("collectives", w.layout, w.folders)
 	defer releaseAll(messages, collectives)
+	written, alwaysReturns := make([]bool, w.values.Ranks), make([]bool, w.values.Ranks)
+	for _, rank := range w.Recorded {
+		// In another tool's trace of a finished rank, a call with no Leave is a fault of the trace.
+		if w.EventsOnly {
+			p, err := w.Run.Process(rank)
+			alwaysReturns[rank] = err == nil && p.State == trace.Finished
+		}
+		written[rank] = w.writes(rank)
+	}
 	var visitors []matchWriter
-	_, err := match.Join(ctx, w.Run, match.Options{}, func() match.Visitor {
-		m := matchWriter{w, messages.batcher(), collectives.batcher()}
+	summary, err := match.Join(ctx, w.Run, match.Options{Ranks: written}, func() match.Visitor {
+		m := matchWriter{w, messages.batcher(), collectives.batcher(), written, alwaysReturns}
 		visitors = append(visitors, m)
 		return match.Visitor{Message: m.message, Unmatched: m.unmatched, Collective: m.collective}
 	})
 	if err != nil {
-		return err
+		return false, err
 	}
 	for _, m := range visitors {
 		if err := cmp.Or(m.messages.flush(), m.collectives.flush()); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return cmp.Or(messages.finish(), collectives.finish())
+	return len(summary.Warnings) == 0, cmp.Or(messages.finish(), collectives.finish())
 }
 
 func (w matchWriter) beginsInChoice(e *match.End) bool {
@@ -48,7 +59,7 @@ func (w matchWriter) arrivesInChoice(e *match.End) bool {
 }
 
 func (w matchWriter) message(m *match.Message) error {
-	if !w.beginsInChoice(&m.Send) && !w.arrivesInChoice(&m.Receive) {
+	if !w.written[m.Send.Rank] || !w.beginsInChoice(&m.Send) && !w.arrivesInChoice(&m.Receive) {
 		return nil
 	}
 	row := messageRow{Sender: index(m.Send.Rank), Receiver: index(m.Receive.Rank), object: w.object(m.Object), Tag: index(m.Tag), Status: "matched"}
@@ -61,6 +72,9 @@ func (w matchWriter) message(m *match.Message) error {
 }
 
 func (w matchWriter) unmatched(u *match.Unmatched) error {
+	if !w.written[u.Rank] {
+		return nil
+	}
 	row := messageRow{object: w.object(u.Object), Tag: index(u.Tag), Cause: new(u.Cause.Word())}
 	if u.Direction == trace.Received && u.Object == trace.NoObject && u.Peer == trace.NoRank && u.Seen&match.Completed == 0 {
 		row.Tag = nil // the source kept only the request
@@ -82,8 +96,7 @@ func (w matchWriter) fillSend(row *messageRow, e *match.End) {
 	row.SendThread, row.SendName, row.SendSite = new(e.Post.Thread), w.region(e.Post.Region), w.site(e.Post.Site)
 	row.SendStart, row.SendWait, row.SendEnd = w.times(e)
 	row.Sent = onlyIf(e.Flags&(trace.Unsized|trace.Unreturned) == 0, e.Bytes)
-	// In another tool's trace of a finished rank, a call with no Leave is a fault of the trace.
-	returned := e.Post.Leave != trace.EndOfTime || w.EventsOnly && w.ranks[e.Rank].row.State == string(trace.Finished)
+	returned := e.Post.Leave != trace.EndOfTime || w.alwaysReturns[e.Rank]
 	row.Counted = w.beginsInChoice(e) && returned && e.Flags&(trace.Failed|trace.Unreturned) == 0 && row.Receiver != nil
 }
 
@@ -117,7 +130,7 @@ func (w matchWriter) collective(c *match.Collective) error {
 	}
 	for i := range c.Participants {
 		p := &c.Participants[i]
-		if !w.beginsInChoice(&p.End) {
+		if !w.written[p.Rank] || !w.beginsInChoice(&p.End) {
 			continue
 		}
 		row, sized := shared, p.Flags&(trace.Unsized|trace.Unreturned) == 0

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -21,45 +20,78 @@ var Target = export.Target{Name: "parquet", Write: write,
 type writer struct {
 	export.Source
 	values
-	folder string
+	layout  layout
+	folders []string // the export for each range of ranks, or "" if that is for another writer
 
 	calls    *table[callRow]
 	oneSided *table[oneSidedRow]
 	io       *table[ioRow]
 	metrics  *table[metricRow]
 
-	lock       sync.Mutex
-	ranks      map[trace.Rank]rankInfo // those that could be read
-	unfinished []trace.Rank
+	lock  sync.Mutex
+	ranks map[trace.Rank]rankInfo // those that could be read
 }
 
 type rankInfo struct {
-	row     rankRow
-	threads []threadRow
+	Row     rankRow
+	Threads []threadRow
+}
+
+func newWriter(ctx context.Context, source export.Source) *writer {
+	d := source.Run.Definitions()
+	l := layoutOf(d.Ranks)
+	return &writer{Source: source.Interruptible(ctx), values: newValues(d), layout: l, folders: make([]string, l.ranges()),
+		ranks: map[trace.Rank]rankInfo{}}
 }
 
 func write(ctx context.Context, path string, source export.Source) ([]string, error) {
-	d := source.Run.Definitions()
-	w := &writer{Source: source.Interruptible(ctx), values: newValues(d), folder: path, ranks: map[trace.Rank]rankInfo{}}
-	warnings, err := w.writeEvents(ctx)
+	w := newWriter(ctx, source)
+	for i := range w.folders {
+		w.folders[i] = path
+	}
+	outcomes, err := w.writeEvents(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	warnings, err := w.warnings(outcomes)
 	if err == nil {
-		err = w.writeMatched(ctx)
+		_, err = w.writeMatched(ctx)
 	}
 	if err == nil {
-		err = w.writeDefinitions()
+		err = w.writeRest(path)
 	}
-	return append(warnings, export.Unfinished(w.unfinished)...), err
+	return warnings, err
 }
 
-func (w *writer) path(table string) string { return filepath.Join(w.folder, table) }
+// writes reports whether the rows of a rank are for this writer.
+func (w *writer) writes(rank trace.Rank) bool { return w.folders[w.layout.rangeOf(rank)] != "" }
 
-func (w *writer) writeDefinitions() error {
-	ranks, threads := inOneFile[rankRow](w.path("ranks")), inOneFile[threadRow](w.path("threads"))
-	sites, callers := inOneFile[siteRow](w.path("sites")), inOneFile[callerRow](w.path("callers"))
+func (w *writer) warnings(outcomes []export.Outcome) ([]string, error) {
+	var unfinished []trace.Rank
+	for rank, info := range w.ranks {
+		if info.Row.State != string(trace.Finished) {
+			unfinished = append(unfinished, rank)
+		}
+	}
+	warnings, err := w.WarningsOf(outcomes)
+	return append(warnings, export.Unfinished(unfinished)...), err
+}
+
+// writeRest comes when all ranges are written.
+func (w *writer) writeRest(path string) error {
+	return cmp.Or(w.writeDefinitions(path),
+		fillIfEmpty[callRow](path, "calls"), fillIfEmpty[messageRow](path, "messages"), fillIfEmpty[collectiveRow](path, "collectives"),
+		fillIfEmpty[oneSidedRow](path, "one_sided"), fillIfEmpty[ioRow](path, "io"), fillIfEmpty[metricRow](path, "metrics"),
+		fillIfEmpty[siteRow](path, "sites"), fillIfEmpty[callerRow](path, "callers"))
+}
+
+func (w *writer) writeDefinitions(path string) error {
+	ranks, threads := inOneFile[rankRow](path, "ranks"), inOneFile[threadRow](path, "threads")
+	sites, callers := inOneFile[siteRow](path, "sites"), inOneFile[callerRow](path, "callers")
 	defer releaseAll(ranks, threads, sites, callers)
 	for _, rank := range slices.Sorted(maps.Keys(w.ranks)) {
 		info := w.ranks[rank]
-		if err := cmp.Or(ranks.write(0, []rankRow{info.row}), threads.write(0, info.threads)); err != nil {
+		if err := cmp.Or(ranks.write(0, []rankRow{info.Row}), threads.write(0, info.Threads)); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,9 @@ package parquet
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -21,40 +23,65 @@ const (
 	batchRows = 512
 )
 
+// layout divides the ranks into ranges, each of which has a file in a table.
+type layout struct {
+	ranks, width int
+}
+
+func layoutOf(ranks int) layout { return layout{ranks, (ranks + mostFiles - 1) / mostFiles} }
+
+func (l layout) ranges() int { return (l.ranks + l.width - 1) / l.width }
+
+func (l layout) rangeOf(rank trace.Rank) int { return int(rank) / l.width }
+
+// name sorts as the ranks do.
+func (l layout) name(i int) string {
+	digits := len(strconv.Itoa(l.ranks - 1))
+	return fmt.Sprintf("ranks-%0*d-%0*d.parquet", digits, i*l.width, digits, min((i+1)*l.width, l.ranks)-1)
+}
+
 // table is a folder of files, each for a range of ranks. Several goroutines may add to it, each through its own batcher.
 type table[Row any] struct {
-	folder string
-	width  int // ranks in a file
-	parts  []part[Row]
+	layout
+	parts []part[Row]
 }
 
 type part[Row any] struct {
-	name   string
+	path   string
 	lock   sync.Mutex
 	file   *os.File
 	writer *parquet.GenericWriter[Row] // nil until there is a row
 }
 
-// byRank makes a table that is partitioned. Names sort as the ranks do.
-func byRank[Row any](folder string, ranks int) *table[Row] {
-	width, digits := (ranks+mostFiles-1)/mostFiles, len(strconv.Itoa(ranks-1))
-	t := &table[Row]{folder: folder, width: width, parts: make([]part[Row], (ranks+width-1)/width)}
+// byRank makes a table that is partitioned. Each range's file goes into that range's export.
+func byRank[Row any](name string, l layout, exports []string) *table[Row] {
+	t := &table[Row]{l, make([]part[Row], l.ranges())}
 	for i := range t.parts {
-		t.parts[i].name = fmt.Sprintf("ranks-%0*d-%0*d.parquet", digits, i*width, digits, min((i+1)*width, ranks)-1)
+		t.parts[i].path = filepath.Join(exports[i], name, l.name(i))
 	}
 	return t
 }
 
 // inOneFile makes a table that is not.
-func inOneFile[Row any](folder string) *table[Row] {
-	return &table[Row]{folder: folder, width: trace.MaxRanks, parts: []part[Row]{{name: "all.parquet"}}}
+func inOneFile[Row any](export, name string) *table[Row] {
+	return &table[Row]{parts: []part[Row]{{path: filepath.Join(export, name, "all.parquet")}}}
+}
+
+// fillIfEmpty gives a table that has no rows a file, for its columns.
+func fillIfEmpty[Row any](export, name string) error {
+	if _, err := os.Stat(filepath.Join(export, name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	t := inOneFile[Row](export, name)
+	defer t.release()
+	return cmp.Or(t.write(0, nil), t.finish())
 }
 
 func (t *table[Row]) open(p *part[Row]) (err error) {
-	if err := os.MkdirAll(t.folder, 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(p.path), 0o777); err != nil {
 		return err
 	}
-	if p.file, err = os.Create(filepath.Join(t.folder, p.name)); err != nil {
+	if p.file, err = os.Create(p.path); err != nil {
 		return err
 	}
 	// Pages of version 1 with plain numbers are what every reader knows.
@@ -76,18 +103,8 @@ func (t *table[Row]) write(part int, rows []Row) error {
 	return err
 }
 
-// finish ends the files. A table with no rows gets one, for its columns.
+// finish ends the files.
 func (t *table[Row]) finish() error {
-	empty := true
-	for i := range t.parts {
-		empty = empty && t.parts[i].writer == nil
-	}
-	if empty {
-		t.parts[0].name = "all.parquet"
-		if err := t.open(&t.parts[0]); err != nil {
-			return err
-		}
-	}
 	for i := range t.parts {
 		if p := &t.parts[i]; p.writer != nil {
 			if err := cmp.Or(p.writer.Close(), p.file.Close()); err != nil {
@@ -117,7 +134,7 @@ type batcher[Row any] struct {
 func (t *table[Row]) batcher() *batcher[Row] { return &batcher[Row]{table: t} }
 
 func (b *batcher[Row]) add(rank trace.Rank, row Row) error {
-	part := int(rank) / b.table.width
+	part := b.table.rangeOf(rank)
 	if b.batches[part] = append(b.batches[part], row); len(b.batches[part]) < batchRows {
 		return nil
 	}

@@ -45,6 +45,9 @@ func open(path string, memory int) (trace.Run, error) {
 		return nil, err
 	}
 	d := &r.definitions
+	for _, f := range set.files {
+		d.Sources = append(d.Sources, f.path)
+	}
 	r.describe()
 	r.doubtDeaths()
 	r.nameRegions()

@@ -32,6 +32,7 @@ type survey struct {
 	traced    bool
 	sample    string
 	unsettled bool // some file may yet change, or could not be read
+	running   bool // some process is known to be alive
 	failure   error
 }
 
@@ -87,6 +88,7 @@ func (s *survey) add(f *rankFile, settled bool) {
 	s.sizes[int(f.Ranks)]++
 	if !settled {
 		s.callable = f.functions
+		s.running = s.running || slices.Contains([]liveness{alive, suspended}, f.liveness())
 	}
 	id := f.process.get("job")
 	if s.jobs[id] == nil {
@@ -127,6 +129,7 @@ func finish(dir string, ranks []trace.Rank, known names) (names, []string, error
 	})
 	current := names{Format: Version, Functions: slices.Sorted(maps.Keys(s.functions)), Sites: known.Sites,
 		Timers: slices.Sorted(maps.Keys(s.timers)), callable: s.callable, Traced: s.traced, Sample: s.sample, Job: job.id, Clocks: job.clocks.sorted(), Objects: s.objects}
+	current.running = s.running
 	current.Ranks = slices.MaxFunc(slices.Sorted(maps.Keys(s.sizes)), func(a, b int) int { return s.sizes[a] - s.sizes[b] })
 	for _, site := range known.Sites {
 		delete(s.sites, site.key())

@@ -28,6 +28,7 @@ type names struct {
 	Objects   map[trace.ObjectID]string `json:"objects,omitempty"`
 
 	callable []string // by ranks that are running, and will be read later than this
+	running  bool     // some process is known to be alive
 }
 
 // module is an ELF file as it was when the program ran.

@@ -120,6 +120,7 @@ func (r *run) readNames() error {
 		}
 		d.Warnings = append(d.Warnings, problems...)
 	}
+	d.Growing = !n.Final && (d.Ending == nil || n.running)
 	if r.define(n); n.Sample == "" {
 		return nil
 	}

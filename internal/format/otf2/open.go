@@ -71,6 +71,7 @@ func Open(path string) (trace.Run, error) {
 		definitions: trace.Definitions{Path: path, Format: trace.OTF2, Producer: a.creator, Traced: true, EventsOnly: true},
 		siteIDs:     map[trace.Frame]trace.SiteID{}, contexts: map[uint32]*context{}, groups: map[uint32]*group{}, metrics: map[uint32][]metric{},
 	}
+	r.definitions.Sources = []string{path, stem + ".def", r.folder}
 	for _, step := range []func(*globals) error{r.define, r.surveyAll, r.findOrigin} {
 		if err := step(g); err != nil {
 			return nil, err
