@@ -9,6 +9,7 @@ TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz \
 RELEASE_TEST_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user wine wine64 bash-completion
 DUCKDB ?= $(HOME)/.cache/rankscope-test-duckdb
 CONDA ?= $(HOME)/.cache/rankscope-test-mpis
+SPARK ?= $(HOME)/.cache/rankscope-test-spark
 RELEASE_TOOLS ?= $(HOME)/.cache/rankscope-release-compiler
 
 # One package at a time: waiting ranks spin, and would starve each other's tests.
@@ -47,8 +48,9 @@ test-all: dist
 	@scripts/install-packages $(TEST_PACKAGES) $(RELEASE_TEST_PACKAGES) iproute2
 	@scripts/install-duckdb "$(DUCKDB)"
 	scripts/install-conda-mpis "$(CONDA)"
+	scripts/install-spark "$(SPARK)"
 	RANKSCOPE_TEST_DIST="$(CURDIR)/build/dist" RANKSCOPE_TEST_RELEASE_COMPILER="$(RELEASE_TOOLS)" \
-		RANKSCOPE_TEST_CONDA="$(CONDA)" $(GO_TEST) -timeout 60m ./...
+		RANKSCOPE_TEST_CONDA="$(CONDA)" RANKSCOPE_TEST_SPARK="$(SPARK)" $(GO_TEST) -timeout 60m ./...
 
 FUZZTIME ?= 30s
 fuzz:
@@ -70,13 +72,15 @@ lint-web: web-tools
 	@diff -rq build/web $(WEB)/dist || { echo "$(WEB)/dist is out of date: run make web"; exit 1; }
 
 lint: lint-web
-	@scripts/install-packages $(MPI_PACKAGES) clang-format clang-tidy shellcheck pyflakes3
+	@scripts/install-packages $(MPI_PACKAGES) clang-format clang-tidy shellcheck pyflakes3 mypy
 	@unformatted=$$(gofmt -l *.go internal); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
 	go mod tidy -diff
 	go vet ./...
 	go tool staticcheck ./...
 	shellcheck .ci/run scripts/*
-	pyflakes3 internal
+	pyflakes3 examples internal
+	@# `make test-all` checks the example against Spark's own types too.
+	mypy --strict --ignore-missing-imports --cache-dir /dev/null examples
 	@clang-format --dry-run --Werror $(FORMATTED_C)
 	rm -rf build/probe && mkdir -p build/probe && go run ./internal/probe/writesources build/probe
 	cd build/probe && gcc $(PROBE_FLAGS) -c *.c
