@@ -3,10 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -63,12 +66,24 @@ func (p *parallelFlags) parse(command *cobra.Command) error {
 	return notAFlag("--parts", p.parts)
 }
 
-// plain hides the terminal that a launcher may give a task, wherever its own output goes.
-func (p *parallelFlags) plain(out io.Writer) io.Writer {
-	if p.task.Count > 1 {
-		return struct{ io.Writer }{out}
+// write is analysisFlags.write for a task, which the launcher may kill at any moment. So a plain file appears only whole.
+func (p *parallelFlags) write(command *cobra.Command, a *analysisFlags, work func(io.Writer) error) error {
+	info, err := os.Lstat(a.output)
+	switch {
+	case p.task.Count <= 1 || err == nil && !info.Mode().IsRegular():
+		return a.write(command, work)
+	case a.output == "": // a launcher may give its task a terminal, wherever its own output goes
+		return work(struct{ io.Writer }{command.OutOrStdout()})
 	}
-	return out
+	fresh := analysisFlags{output: filepath.Join(filepath.Dir(a.output), ".rankscope-report-"+rand.Text()[:8])}
+	defer os.Remove(fresh.output)
+	if err := fresh.write(command, work); err != nil {
+		return errors.New(strings.ReplaceAll(err.Error(), fresh.output, a.output))
+	}
+	if info != nil {
+		_ = os.Chmod(fresh.output, info.Mode().Perm()) // not all file systems have modes
+	}
+	return os.Rename(fresh.output, a.output)
 }
 
 // sharedJob is a command's work on a run.

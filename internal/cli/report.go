@@ -71,7 +71,7 @@ func (o *reportOptions) report(command *cobra.Command, args []string) error {
 			return err
 		},
 		finish: func(_ context.Context, run trace.Run) error {
-			return o.write(command, func(out io.Writer) error { return o.analyse(command, o.parallel.plain(out), run) })
+			return o.parallel.write(command, &o.analysisFlags, func(out io.Writer) error { return o.analyse(command, out, run) })
 		},
 	})
 }

@@ -22,7 +22,8 @@ const (
 // addManuals adds the docs, the man pages and the scripts for completion.
 func (r release) addManuals(files tree, t target) error {
 	pages, _ := filepath.Glob("docs/*.*")
-	err := errors.Join(files.copy(docFolder, "README.md", "LICENSE"), files.copy(docFolder+"/docs", pages...))
+	err := errors.Join(files.copy(docFolder, "README.md", "LICENSE"), files.copy(docFolder+"/docs", pages...),
+		files.copy(docFolder+"/examples", "examples/spark_profile.py"))
 	write := func(name string, generate func(io.Writer) error) {
 		var content bytes.Buffer
 		err = errors.Join(err, generate(&content))

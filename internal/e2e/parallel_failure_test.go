@@ -124,6 +124,17 @@ func TestParallelWhereOthersLiveOn(t *testing.T) {
 	}
 }
 
+func TestParallelRefusesARunThatChanges(t *testing.T) {
+	run, dir := haloRun(t, nativetest.Halo{Ranks: 9, Steps: 10}), t.TempDir()
+	first := startTask(t, dir, "7", 0, 2, "report", run, "--parallel")
+	awaitParts(t, dir, 5)
+	writeFile(t, run, "ranks/0.rank", "overwritten")
+	result := gather(t, first, startTask(t, dir, "7", 1, 2, "report", run, "--parallel"))
+	if result.ExitCode != 1 || result.Stdout != "" || !strings.Contains(result.Stderr, "changed while") {
+		t.Error(result)
+	}
+}
+
 func TestParallelReusesOnlyWhatHolds(t *testing.T) {
 	t.Parallel()
 	other := filepath.Join(t.TempDir(), "rankscope")

@@ -202,6 +202,16 @@ func TestParallelEqualsOneProcess(t *testing.T) {
 	})
 }
 
+func TestParallelReportToAFile(t *testing.T) {
+	run, dir := haloRun(t, nativetest.Halo{Ranks: 3, Steps: 10}), t.TempDir()
+	path := writeFile(t, dir, "out.csv", "an earlier report")
+	likeSlurm(2)(t, dir, "report", run, "--parallel", "--format", "csv", "-o", "out.csv").MustSucceed(t)
+	if got, want := readFile(t, path), alone(t, dir, "report", run, "--format", "csv").Stdout; got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+	expectOnly(t, dir, "out.csv")
+}
+
 func TestParallelWithoutALauncher(t *testing.T) {
 	run, dir := haloRun(t, nativetest.Halo{Ranks: 3, Steps: 10}), t.TempDir()
 	result := alone(t, dir, "report", run, "--parallel").MustSucceed(t)
