@@ -53,7 +53,8 @@ func TestBuiltProbeIsAGoodGuest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := append(regexp.MustCompile(`rankscope_probe_\w+`).FindAllString(string(entries), -1), "__asan_default_options")
+	want := append(regexp.MustCompile(`rankscope_probe_\w+`).FindAllString(string(entries), -1), "__asan_default_options",
+		"rankscope_probe_allocated", "rankscope_probe_releasing")
 	for _, f := range mpi.Functions() {
 		if !f.Since4 {
 			want = append(want, f.Name, "P"+f.Name)
