@@ -6,16 +6,19 @@ DEMO_PACKAGES = gcc libc6-dev openmpi-bin libopenmpi-dev
 MPI_PACKAGES = $(DEMO_PACKAGES) g++ gfortran mpich libmpich-dev
 TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz \
 	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox linux-perf cmake pkg-config git groff-base
+LINT_PACKAGES = $(MPI_PACKAGES) clang-format clang-tidy shellcheck pyflakes3 mypy
 RELEASE_TEST_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user wine wine64 bash-completion
 DUCKDB ?= $(HOME)/.cache/rankscope-test-duckdb
 CONDA ?= $(HOME)/.cache/rankscope-test-mpis
 SPARK ?= $(HOME)/.cache/rankscope-test-spark
 RELEASE_TOOLS ?= $(HOME)/.cache/rankscope-release-compiler
 
-# One package at a time: waiting ranks spin, and would starve each other's tests.
-GO_TEST = PATH="$$PATH:$(DUCKDB)/bin" go test -p 1 -count 1
+# The tests on real jobs run alone: waiting ranks spin, and would starve the others.
+GO_TEST = PATH="$$PATH:$(DUCKDB)/bin" go test -count 1
+JOB_TESTS = ./internal/e2e
+OTHER_TESTS = $$(go list ./... | grep -v '/e2e$$')
 
-.PHONY: build dist web web-tools demo test test-all fuzz bench lint lint-web
+.PHONY: build dist web web-tools tools demo test test-all fuzz bench lint lint-web
 
 build:
 	go build -o build/rankscope .
@@ -39,10 +42,15 @@ demo: build
 	@command -v mpicc >/dev/null || scripts/install-packages $(DEMO_PACKAGES) || true
 	build/rankscope demo
 
+# All that test and lint install, so that they can then run side by side.
+tools: web-tools
+	@scripts/install-packages $(TEST_PACKAGES) $(LINT_PACKAGES)
+
 test:
 	@scripts/install-packages $(TEST_PACKAGES)
 	@scripts/install-duckdb "$(DUCKDB)"
-	$(GO_TEST) -timeout 20m ./...
+	$(GO_TEST) $(OTHER_TESTS)
+	$(GO_TEST) -timeout 20m $(JOB_TESTS)
 
 test-all: dist
 	@scripts/install-packages $(TEST_PACKAGES) $(RELEASE_TEST_PACKAGES) iproute2
@@ -50,7 +58,7 @@ test-all: dist
 	scripts/install-conda-mpis "$(CONDA)"
 	scripts/install-spark "$(SPARK)"
 	RANKSCOPE_TEST_DIST="$(CURDIR)/build/dist" RANKSCOPE_TEST_RELEASE_COMPILER="$(RELEASE_TOOLS)" \
-		RANKSCOPE_TEST_CONDA="$(CONDA)" RANKSCOPE_TEST_SPARK="$(SPARK)" $(GO_TEST) -timeout 60m ./...
+		RANKSCOPE_TEST_CONDA="$(CONDA)" RANKSCOPE_TEST_SPARK="$(SPARK)" $(GO_TEST) -p 1 -timeout 90m ./...
 
 FUZZTIME ?= 30s
 fuzz:
@@ -63,7 +71,7 @@ bench: build
 
 # These programs define the benchmarks, and are kept to the letter.
 FORMATTED_C = $(filter-out bench/baseline.c bench/callcost.c bench/otf2_%.c internal/symbol/testdata/%, \
-	$(shell find bench internal -name '*.c' -o -name '*.h' -o -name '*.cc'))
+	$(shell find bench examples internal -name '*.c' -o -name '*.h' -o -name '*.cc'))
 PROBE_FLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror
 SDK_INCLUDES = -I internal/sdk/files/include -idirafter internal/probe/c
 
@@ -72,12 +80,12 @@ lint-web: web-tools
 	@diff -rq build/web $(WEB)/dist || { echo "$(WEB)/dist is out of date: run make web"; exit 1; }
 
 lint: lint-web
-	@scripts/install-packages $(MPI_PACKAGES) clang-format clang-tidy shellcheck pyflakes3 mypy
+	@scripts/install-packages $(LINT_PACKAGES)
 	@unformatted=$$(gofmt -l *.go internal); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
 	go mod tidy -diff
 	go vet ./...
 	go tool staticcheck ./...
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* examples/job.slurm internal/e2e/testdata/docs/*.sh
 	pyflakes3 examples internal
 	@# `make test-all` checks the example against Spark's own types too.
 	mypy --strict --ignore-missing-imports --cache-dir /dev/null examples
@@ -92,4 +100,4 @@ lint: lint-web
 	gfortran -std=f2008 -Wall -Wextra -Wno-unused-parameter -Werror -fsyntax-only -J build/probe \
 		-I internal/sdk/files/include internal/sdk/fortran/*.f90
 	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 -I internal/sdk/files/include $(filter-out bench/otf2_%,$(wildcard bench/*.c)) \
-		internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c internal/dist/testdata/job.c
+		examples/*.c internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c internal/dist/testdata/job.c
