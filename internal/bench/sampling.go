@@ -11,25 +11,38 @@ import (
 )
 
 func (b bench) sampling() {
-	fmt.Printf("Time inside the program, with --memory over bare: median of %d pairs, with its 95%% interval. Target: 1.05.\n", b.pairs)
-	multiply := b.compile("mpicc.openmpi", "internal/e2e/testdata/memory/multiply.c")
-	for name, program := range map[string][]string{"LAMMPS": {"lmp", "-in", meltInput, "-log", "none"}, "multiply": {multiply, "128"}} {
-		bare, ratios := b.paired(b.pairs, b.watched("2", program...), "inside_seconds", ratio, "--memory")
+	fmt.Println("Time inside the program, with --memory over bare: the median of pairs, with its 95% interval. Target: 1.05.")
+	for _, c := range []struct {
+		name    string
+		pairs   int
+		program []string
+	}{
+		{"LAMMPS, 250 steps", b.pairs, b.melt("250")},
+		{"LAMMPS, 2,000 steps", b.pairs/4 | 1, b.melt("2000")},
+		{"multiply", b.pairs, []string{b.compile("mpicc.openmpi", "internal/e2e/testdata/memory/multiply.c"), "128"}},
+	} {
+		bare, ratios := b.paired(c.pairs, b.watched("2", c.program...), "inside_seconds", ratio, "--memory")
 		low, high := interval(ratios)
-		fmt.Printf("%-8s bare %.3f s  %.3fx (%.3f to %.3f)  %s\n", name, bare, median(ratios), low, high, verdict(median(ratios) <= 1.05))
+		fmt.Printf("%-19s %3d pairs, bare %.3f s  %.3fx (%.3f to %.3f)  %s\n", c.name, c.pairs, bare, median(ratios), low, high, verdict(median(ratios) <= 1.05))
 	}
 
 	fmt.Println("Peak memory while LAMMPS is sampled at 10 kHz. Target: level.")
-	input, err := os.ReadFile(meltInput)
-	check(err)
-	for _, steps := range []string{"2000", "20000"} {
-		check(os.WriteFile(filepath.Join(b.dir, "in.long"), regexp.MustCompile(`(?m)^run.*`).ReplaceAll(input, []byte("run "+steps)), 0o666))
+	for _, steps := range []string{"1000", "10000"} {
 		var rank float64
 		sampler := samplerPeakDuring(func() {
-			rank = b.profile(b.watched("2", "lmp", "-in", "in.long", "-log", "none"), "--memory", "--frequency", "10000")["peak_kib"]
+			rank = b.profile(b.watched("2", b.melt(steps)...), "--memory", "--frequency", "10000")["peak_kib"]
 		})
 		fmt.Printf("%5s steps: a rank %.1f MB, the sampler %.1f MB\n", steps, rank*1024/1e6, sampler*1024/1e6)
 	}
+}
+
+// melt is LAMMPS on its melt example, for a number of steps.
+func (b bench) melt(steps string) []string {
+	input, err := os.ReadFile(meltInput)
+	check(err)
+	path := filepath.Join(b.dir, "in.melt-"+steps)
+	check(os.WriteFile(path, regexp.MustCompile(`(?m)^run.*`).ReplaceAll(input, []byte("run "+steps)), 0o666))
+	return []string{"lmp", "-in", path, "-log", "none"}
 }
 
 var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+)`)

@@ -25,7 +25,7 @@ var ownLibrary = regexp.MustCompile(`^((probe|allocators)-[0-9a-f]+\.so|libranks
 // elfFile is shared by all ranks. It is opened as soon as it is mapped, since it may be rebuilt while the job runs.
 type elfFile struct {
 	layout *symbol.Layout
-	code   *x86.Code // nil for another architecture, and for our own
+	code   *x86.Code // nil for another architecture, and for ours and MPI's
 	isMPI  bool      // its threads make no MPI calls, and not every call is seen by the probe
 	isOurs bool
 }
@@ -66,7 +66,7 @@ func (files elfFiles) open(m *perf.Mapping) (*elfFile, error) {
 		return nil, err
 	}
 	file := &elfFile{layout: layout, isMPI: samplenames.IsMPI(m.Path), isOurs: ownLibrary.MatchString(path.Base(m.Path))}
-	if files[key] = file; !file.isOurs {
+	if files[key] = file; !file.isOurs && !file.isMPI {
 		file.code, _ = x86.Open(m.Path)
 	}
 	return file, nil

@@ -1,6 +1,7 @@
 package symbol
 
 import (
+	"bytes"
 	"debug/elf"
 	"strings"
 )
@@ -97,9 +98,37 @@ func (l *Layout) loadObjects() {
 	l.objects, l.loaded = newSpans(all), true
 }
 
-// dataSymbols copies what it keeps, so that the far more numerous functions can be freed.
+// objectSymbols yields at least the symbols of data. It passes over the far more numerous functions without naming them,
+// which debug/elf cannot do, because the sampler reads these while the job runs.
+func (f *elfFile) objectSymbols(yield func(*elf.Symbol) bool) {
+	if f.Class != elf.ELFCLASS64 {
+		f.allSymbols(yield)
+		return
+	}
+	for _, kind := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
+		var entries, names []byte
+		if table := f.SectionByType(kind); table != nil && int(table.Link) < len(f.Sections) {
+			_ = survive(func() {
+				entries, _ = table.Data()
+				names, _ = f.Sections[table.Link].Data()
+			})
+		}
+		for ; len(entries) >= elf.Sym64Size; entries = entries[elf.Sym64Size:] {
+			start, info := uint64(f.ByteOrder.Uint32(entries)), entries[4]
+			if elf.ST_TYPE(info) == elf.STT_FUNC || start >= uint64(len(names)) {
+				continue
+			}
+			name, _, _ := bytes.Cut(names[start:], []byte{0})
+			if !yield(&elf.Symbol{Name: string(name), Info: info, Section: elf.SectionIndex(f.ByteOrder.Uint16(entries[6:])),
+				Value: f.ByteOrder.Uint64(entries[8:]), Size: f.ByteOrder.Uint64(entries[16:])}) {
+				return
+			}
+		}
+	}
+}
+
 func (f *elfFile) dataSymbols() (all []span[*elf.Symbol]) {
-	for s := range f.allSymbols {
+	for s := range f.objectSymbols {
 		kind := elf.ST_TYPE(s.Info)
 		if kind != elf.STT_OBJECT && kind != elf.STT_COMMON || s.Size == 0 || s.Name == "" ||
 			int(s.Section) >= len(f.Sections) || f.Sections[s.Section].Flags&elf.SHF_ALLOC == 0 {
