@@ -18,8 +18,8 @@ func (b bench) sampling() {
 		program []string
 	}{
 		{"LAMMPS, 250 steps", b.pairs, b.melt("250")},
-		{"LAMMPS, 2,000 steps", b.pairs/4 | 1, b.melt("2000")},
-		{"multiply", b.pairs, []string{b.compile("mpicc.openmpi", "internal/e2e/testdata/memory/multiply.c"), "128"}},
+		{"LAMMPS, 2,000 steps", b.pairs/2 | 1, b.melt("2000")},
+		{"multiply", b.pairs/2 | 1, []string{b.compile("mpicc.openmpi", "internal/e2e/testdata/memory/multiply.c")}},
 	} {
 		bare, ratios := b.paired(c.pairs, b.watched("2", c.program...), "inside_seconds", ratio, "--memory")
 		low, high := interval(ratios)
