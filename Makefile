@@ -97,7 +97,7 @@ lint: lint-web
 		clang-tidy --quiet {} -- -x c $(PROBE_FLAGS) -Wno-unused-function -Wno-pragma-once-outside-header -fno-caret-diagnostics
 	gcc $(PROBE_FLAGS) -fsyntax-only $(SDK_INCLUDES) internal/sdk/c/*.c
 	clang-tidy --quiet internal/sdk/c/*.c -- $(PROBE_FLAGS) $(SDK_INCLUDES) -fno-caret-diagnostics
-	gfortran -std=f2008 -Wall -Wextra -Wno-unused-parameter -Werror -fsyntax-only -J build/probe \
+	gfortran -std=f2018 -Wall -Wextra -Wno-unused-parameter -Werror -fsyntax-only -J build/probe \
 		-I internal/sdk/files/include internal/sdk/fortran/*.f90
 	mpicc.openmpi -Wall -Wextra -Werror -fsyntax-only -DROOM=0 -I internal/sdk/files/include $(filter-out bench/otf2_%,$(wildcard bench/*.c)) \
 		examples/*.c internal/demo/solver/*.c internal/e2e/testdata/jobs/*.c internal/dist/testdata/job.c

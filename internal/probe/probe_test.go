@@ -53,8 +53,10 @@ func TestBuiltProbeIsAGoodGuest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := append(regexp.MustCompile(`rankscope_probe_\w+`).FindAllString(string(entries), -1), "__asan_default_options",
-		"rankscope_probe_allocated", "rankscope_probe_releasing")
+	want := []string{"__asan_default_options", "rankscope_probe_allocated", "rankscope_probe_releasing"}
+	for _, entry := range regexp.MustCompile(`(rankscope_probe_\w+)\(`).FindAllSubmatch(entries, -1) {
+		want = append(want, string(entry[1]))
+	}
 	for _, f := range mpi.Functions() {
 		if !f.Since4 {
 			want = append(want, f.Name, "P"+f.Name)
@@ -65,8 +67,16 @@ func TestBuiltProbeIsAGoodGuest(t *testing.T) {
 	for _, symbol := range symbols {
 		if symbol.Section != elf.SHN_UNDEF {
 			exported = append(exported, symbol.Name)
-		} else if slices.Contains([]string{"signal", "sigaction", "exit", "_exit", "pthread_create"}, symbol.Name) {
+		} else if slices.Contains([]string{"signal", "exit", "_exit", "pthread_create"}, symbol.Name) {
 			t.Errorf("the probe uses %s", symbol.Name)
+		}
+	}
+	files, _ := sources()
+	for name, text := range files {
+		for _, call := range regexp.MustCompile(`\bsigaction\([^,]*, (\w*)`).FindAllSubmatch(text, -1) {
+			if string(call[1]) != "NULL" {
+				t.Errorf("%s installs a signal handler", name)
+			}
 		}
 	}
 	slices.Sort(want)
