@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/format/samplenames"
 	"github.com/rankscope/rankscope/internal/perf"
 	"github.com/rankscope/rankscope/internal/procfs"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -161,16 +162,7 @@ func (r *rank) blame(s *trace.Sample, m *module, record *perf.Record) {
 	if !r.isMapped(access.Address) { // a null at the end of a list, a prefetch past an array, or a wrong guess
 		return
 	}
-	s.Address, s.Access.Operation = access.Address, trace.Load
-	if access.Store {
-		s.Access.Operation = trace.Store
-	}
-	if access.Chased {
-		s.Flags |= trace.Chased
-	}
-	if access.Distance > 1 {
-		s.Flags |= trace.Distant
-	}
+	samplenames.SetAccess(s, access)
 }
 
 // activityAt gives a thread that has no timer of its own that of the first thread, for which it is taken to work.

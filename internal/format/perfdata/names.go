@@ -135,16 +135,7 @@ func blame(s *trace.Sample, r *perf.Record, in *image) {
 	}
 	access := code.Recover(r.IP, in.bias, &r.Registers)
 	if s.IP = access.At; access.Found {
-		s.Address, s.Access.Operation = access.Address, trace.Load
-		if access.Store {
-			s.Access.Operation = trace.Store
-		}
-		if access.Chased {
-			s.Flags |= trace.Chased
-		}
-		if access.Distance > 1 {
-			s.Flags |= trace.Distant
-		}
+		samplenames.SetAccess(s, access)
 	}
 }
 
