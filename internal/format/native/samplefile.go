@@ -246,9 +246,6 @@ func (w *SampleWriter) endBlock() {
 	}
 }
 
-// Pending is about how many bytes Take would give.
-func (w *SampleWriter) Pending() int { return len(w.data) }
-
 // Take gives what is to be appended to the file.
 func (w *SampleWriter) Take(facts SampleFacts) []byte {
 	w.endBlock()
