@@ -6,19 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
+
+const timeout = time.Minute
 
 // launch has tasks, as goroutines, work out the squares of 0 to 6.
 type launch struct {
 	folder  string
 	count   int
 	absent  []int
-	timeout time.Duration
 	view    func(task int) string
 	before  func(context.Context, *Team, Part) error
 	lasting bool
@@ -67,21 +70,33 @@ func (l *launch) work(ctx context.Context, team *Team) error {
 
 func (l *launch) run(task int) bool {
 	say := func(text string) { l.note(func() { l.said = append(l.said, fmt.Sprint(task, ": ", text)) }) }
-	return Run(context.Background(), Options{Task{task, l.count, "job"}, l.folder, cmp.Or(l.timeout, time.Minute), say, func(err error) { say(err.Error()) }}, l.work)
+	return Run(context.Background(), Options{Task{task, l.count, "job"}, l.folder, timeout, say, func(err error) { say(err.Error()) }}, l.work)
+}
+
+// start runs the tasks on a clock that moves only while all of them wait, so a busy machine makes none of them late.
+func (l *launch) start(t *testing.T, task func(number int)) {
+	// The goroutine that takes signals never waits in that sense, and has to be started outside.
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt)
+	signal.Stop(signals)
+	synctest.Test(t, func(*testing.T) {
+		var group sync.WaitGroup
+		for number := range l.count {
+			group.Go(func() { task(number) })
+		}
+		group.Wait()
+		time.Sleep(time.Hour) // for the beats, and work that was given up, to end
+	})
 }
 
 // expect takes the parts of an error, or none for success.
 func (l *launch) expect(t *testing.T, failure ...string) {
 	t.Helper()
-	var group sync.WaitGroup
-	for task := range l.count {
-		group.Go(func() {
-			if !slices.Contains(l.absent, task) && l.run(task) != (failure == nil) {
-				t.Errorf("task %d ended the wrong way", task)
-			}
-		})
-	}
-	group.Wait()
+	l.start(t, func(task int) {
+		if !slices.Contains(l.absent, task) && l.run(task) != (failure == nil) {
+			t.Errorf("task %d ended the wrong way", task)
+		}
+	})
 	slices.Sort(l.done)
 	for _, part := range failure {
 		if !strings.Contains(strings.Join(l.said, "\n"), part) {
@@ -125,13 +140,13 @@ func TestAnotherView(t *testing.T) {
 
 func TestTasksThatNeverStart(t *testing.T) {
 	t.Parallel()
-	(&launch{folder: Folder(t.TempDir()), count: 4, absent: []int{1, 2, 3}, timeout: 200 * time.Millisecond}).expect(t, "0: tasks 1-3 did not turn up")
+	(&launch{folder: Folder(t.TempDir()), count: 4, absent: []int{1, 2, 3}}).expect(t, "0: tasks 1-3 did not turn up")
 }
 
 // The files of a killed launch with the same identity must not be taken for a task 0.
 func TestADeadLeaderIsNotJoined(t *testing.T) {
 	t.Parallel()
-	l := &launch{folder: Folder(t.TempDir()), count: 2, absent: []int{0}, timeout: 200 * time.Millisecond}
+	l := &launch{folder: Folder(t.TempDir()), count: 2, absent: []int{0}}
 	attempt := l.folder + "/job-KILLED"
 	if err := cmp.Or(os.MkdirAll(attempt, 0o777), writeJSON(statusPath(attempt, 0), status{Beat: 5})); err != nil {
 		t.Fatal(err)
@@ -141,13 +156,13 @@ func TestADeadLeaderIsNotJoined(t *testing.T) {
 
 func TestSilenceEndsATaskAndSlownessDoesNot(t *testing.T) {
 	t.Parallel()
-	const timeout = time.Second
 	host, _ := os.Hostname()
 	for _, silent := range []int{-1, 0, 1} {
 		t.Run(fmt.Sprint(silent), func(t *testing.T) {
 			t.Parallel()
-			l := &launch{folder: Folder(t.TempDir()), count: 2, timeout: timeout, before: func(ctx context.Context, team *Team, part Part) error {
+			l := &launch{folder: Folder(t.TempDir()), count: 2, before: func(ctx context.Context, team *Team, part Part) error {
 				if part.Number == max(silent, 0) {
+					time.Sleep(timeout / 2) // the other has seen it alive by now
 					_ = team.publish(func(*status) { team.silent = silent >= 0 })
 					time.Sleep(2 * timeout)
 				} else if silent == 0 && team.Number == 1 {
@@ -166,15 +181,12 @@ func TestSilenceEndsATaskAndSlownessDoesNot(t *testing.T) {
 
 func TestTheSameCommandManyTimesInOneLaunch(t *testing.T) {
 	l := &launch{folder: Folder(t.TempDir()), count: 3}
-	var group sync.WaitGroup
-	for task := range l.count {
-		group.Go(func() {
-			for range 5 {
-				l.run(task)
-			}
-		})
-	}
-	if group.Wait(); len(l.said) > 0 || len(l.squares) != 5*7 {
+	l.start(t, func(task int) {
+		for range 5 {
+			l.run(task)
+		}
+	})
+	if len(l.said) > 0 || len(l.squares) != 5*7 {
 		t.Errorf("got %v, and they said %q", l.squares, l.said)
 	}
 }
