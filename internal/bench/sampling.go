@@ -47,6 +47,15 @@ func (b bench) melt(steps string) []string {
 
 var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 
+// peakOf takes a process's folder in /proc. It gives KiB, or 0 if the process has ended.
+func peakOf(process string) (kib float64) {
+	status, _ := os.ReadFile(process + "/status")
+	if found := peakLine.FindSubmatch(status); found != nil {
+		kib, _ = strconv.ParseFloat(string(found[1]), 64)
+	}
+	return kib
+}
+
 // samplerPeakDuring has to look for the sampler, which is nobody's child. It gives KiB.
 func samplerPeakDuring(job func()) (peak float64) {
 	done := make(chan struct{})
@@ -55,11 +64,7 @@ func samplerPeakDuring(job func()) (peak float64) {
 		processes, _ := filepath.Glob("/proc/[0-9]*")
 		for _, process := range processes {
 			if command, _ := os.ReadFile(process + "/cmdline"); bytes.HasSuffix(command, []byte("\x00--as-sampler\x00")) {
-				status, _ := os.ReadFile(process + "/status")
-				if found := peakLine.FindSubmatch(status); found != nil {
-					kib, _ := strconv.ParseFloat(string(found[1]), 64)
-					peak = max(peak, kib)
-				}
+				peak = max(peak, peakOf(process))
 			}
 		}
 		select {

@@ -61,16 +61,15 @@ func (s served) await(stage string) {
 
 // usage gives the viewer's CPU time so far, and its peak memory.
 func (s served) usage() (seconds, megabytes float64) {
-	field := func(file, after string, skip int) (value float64) {
-		data, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", s.process.Process.Pid, file))
-		check(err)
-		_, rest, _ := strings.Cut(string(data), after)
-		_, err = fmt.Sscan(strings.Fields(rest)[skip], &value)
-		check(err)
-		return value
-	}
+	process := fmt.Sprint("/proc/", s.process.Process.Pid)
+	stat, err := os.ReadFile(process + "/stat")
+	check(err)
+	_, fields, _ := strings.Cut(string(stat), ")")
+	var user, system float64
+	_, err = fmt.Sscan(strings.Join(strings.Fields(fields)[11:], " "), &user, &system)
+	check(err)
 	const ticksPerSecond = 100
-	return (field("stat", ")", 11) + field("stat", ")", 12)) / ticksPerSecond, field("status", "VmHWM:", 0) / 1e3
+	return (user + system) / ticksPerSecond, peakOf(process) / 1e3
 }
 
 func (s served) stop() {
