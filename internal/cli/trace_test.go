@@ -144,7 +144,7 @@ func TestClocks(t *testing.T) {
 	far := run.Processes[1]
 	far.Host, far.Begin, far.End = "node2", second, 11*second
 	far.Clock = trace.Clock{Method: trace.MeasuredTwice, Offset: -3 * time.Second, Drift: 0.5, Error: 12000}
-	expectReport(t, run.Open(), reportOptions{}, "Run time 11.0 s", "up to 3.00 s between hosts are corrected, to within 12.0 µs", "!warning:",
+	expectReport(t, run.Open(), reportOptions{}, "Run time 11.0 s", "up to 3.00 s between ranks are corrected, to within 12.0 µs", "!warning:",
 		`"method": "measured_twice", "offset_ns": -3000000000, "drift": 0.5, "error_ns": 12000`)
 	far.Clock.Method = trace.MeasuredOnce
 	expectReport(t, run.Open(), reportOptions{}, "warning: rank 1: the clock was measured against the first rank's only", `"drift": null, "error_ns": 12000`)
@@ -153,7 +153,7 @@ func TestClocks(t *testing.T) {
 	far.Clock.Method = trace.Unmeasured
 	expectReport(t, run.Open(), reportOptions{}, "Run time 11.0 s", `"method": "unmeasured"`)
 	far.Clock = trace.Clock{Method: trace.MeasuredTwice, Offset: time.Second}
-	expectReport(t, run.Open(), reportOptions{}, "between hosts are corrected", "!to within", `"drift": 0, "error_ns": null`)
+	expectReport(t, run.Open(), reportOptions{}, "between ranks are corrected", "!to within", `"drift": 0, "error_ns": null`)
 	far.Clock.Method = trace.TimeOfDay
 	far.Trace, run.Processes[0].Trace, run.Traced = nil, nil, false
 	expectReport(t, run.Open(), reportOptions{}, "!warning:", "!Clocks", "!Trace", `"trace": null`)

@@ -138,7 +138,7 @@ func (s rmaScreen) overview() {
 	if s.Choice.Range == nil && all >= inRMA && s.Omissions.Unreturned == 0 && !s.Unsynchronised {
 		s.fact("In RMA", units.Percent(profile.Share(inRMA, all))+" of the time, in operations and the calls that synchronise them")
 	}
-	if clocks := clockFact(s.Trace.Clocks, len(hosts)); clocks != "" {
+	if clocks := clockFact(s.Trace.Clocks); clocks != "" {
 		s.longFact("Clocks", clocks)
 	}
 }

@@ -50,7 +50,7 @@ func (s screen) traceFacts() {
 		return
 	}
 	s.longFact("Trace", s.extent())
-	if clocks := clockFact(w.Clocks, len(hostsOf(s.p))); clocks != "" {
+	if clocks := clockFact(w.Clocks); clocks != "" {
 		s.longFact("Clocks", clocks)
 	}
 }
@@ -94,14 +94,10 @@ func (s screen) extent() string {
 	return "intact: `rankscope dump` prints it, and --from and --until report on a part of it"
 }
 
-func clockFact(c profile.Clocks, hosts int) string {
+func clockFact(c profile.Clocks) string {
 	var parts []string
 	if c.Offset > 0 {
-		between := "hosts"
-		if hosts < 2 {
-			between = "ranks"
-		}
-		parts = append(parts, fmt.Sprintf("offsets of up to %s between %s are corrected", units.Duration(c.Offset), between))
+		parts = append(parts, fmt.Sprintf("offsets of up to %s between ranks are corrected", units.Duration(c.Offset)))
 		if c.Error > 0 {
 			parts[0] += ", to within " + units.Duration(c.Error)
 		}

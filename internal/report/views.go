@@ -189,12 +189,15 @@ func framesCell(frames []trace.Frame, separator string) cell {
 	return cell{text: strings.Join(lines, "\n  from ")}
 }
 
-// siteTable has more columns in full, and makes room for them with a second line.
+// siteTable has more columns in full, and makes room for them with a second line if any site is long.
 func siteTable(p *profile.Profile, full bool) table {
 	first := func(r profile.Row) trace.Frame { return p.Frames(r.Site)[0] }
 	shown := slices.Concat([]rowColumn{siteColumn(p, " "), nameColumn(p, "Function")}, ifTimed(p, shareColumn(p)), []rowColumn{callsColumn})
 	if full {
-		shown[0] = siteColumn(p, "\n    ")
+		const room = 28
+		if slices.ContainsFunc(p.Sites, func(r profile.Row) bool { return first(r).Line == 0 || width(framesCell(p.Frames(r.Site), " ").text) > room }) {
+			shown[0] = siteColumn(p, "\n    ")
+		}
 		shown = append(shown, rowColumn{title: "Bytes", value: func(r profile.Row) cell {
 			return knownSize(r.Sent+r.Received, r.UnsizedSent+r.UnsizedReceived)
 		}})

@@ -110,8 +110,7 @@ func (s waitsScreen) whatIf() {
 }
 
 func (s waitsScreen) clocks() string {
-	const several = 2 // hosts, which the result does not count
-	parts := []string{clockFact(s.Trace.Clocks, several)}
+	parts := []string{clockFact(s.Trace.Clocks)}
 	if c := s.Counts; c.Repairs > 0 {
 		parts = append(parts, fmt.Sprintf("%s seemed to end too early, and order was repaired %s, by up to %s",
 			units.Plural(max(c.Backwards+c.BackwardsCollectives, c.Repairs), "call"), units.Plural(c.Repairs, "time"), units.Duration(c.LargestRepair)))

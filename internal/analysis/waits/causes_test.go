@@ -139,6 +139,12 @@ func TestEfficiency(t *testing.T) {
 
 	p.Rank(1).Fork().Call("MPI_Iprobe", 1, 2)
 	equal(t, "with two threads in MPI", analyse(t, p, Choice{}).Efficiency, nil)
+
+	// As in a profile, it is no loss that one rank starts and ends later than another.
+	p = newProgram(2)
+	p.Rank(0).Call("MPI_Init", 0, 1).Work("compute", 1, 9).Call("MPI_Finalize", 9, 14)
+	p.Rank(1).Call("MPI_Init", 0, 5).Work("compute", 5, 13).Call("MPI_Finalize", 13, 14)
+	near(t, "with a late start", analyse(t, p, Choice{}).Efficiency.Parallel(), 1)
 }
 
 func TestWhatIf(t *testing.T) {

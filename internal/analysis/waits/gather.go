@@ -224,8 +224,7 @@ func (s *sweep) efficiency() *Efficiency {
 		useful := float64(own.lanes[0].replay.useful)
 		all, most = all+useful, max(most, useful)
 	}
-	working := s.working()
-	real, ideal := float64(working.until-working.from), s.replay.idealWorking-float64(working.from)
+	real, ideal := s.replay.window, s.replay.idealWindow
 	if most <= 0 || ideal <= 0 || s.gapped || s.missesWaits() {
 		return nil
 	}

@@ -23,11 +23,11 @@ const (
 type replay struct {
 	isFirst bool
 	// pool is the work so far that each rank has to take over from others.
-	pool  [scenarios]float64
-	pools bool
-	// working is the latest entry into MPI_Finalize: really, and on an ideal network.
-	working      trace.Time
-	idealWorking float64
+	pool    [scenarios]float64
+	pools   bool
+	working trace.Time // the latest entry into MPI_Finalize
+	// window is the longest time of a lane between starting and ending MPI, as in a profile: really, and on an ideal network.
+	window, idealWindow float64
 }
 
 type laneReplay struct {
@@ -110,8 +110,9 @@ func (s *sweep) replayCall(l *lane, d time.Duration) {
 	}
 }
 
-func (r *replay) noteEnd(l *lane, at trace.Time) {
-	r.working, r.idealWorking = max(r.working, at), max(r.idealWorking, float64(at)-l.replay.ahead[idealNetwork])
+func (r *replay) noteEnd(l *lane, working span) {
+	window := float64(working.length())
+	r.working, r.window, r.idealWindow = max(r.working, working.until), max(r.window, window), max(r.idealWindow, window-l.replay.ahead[idealNetwork])
 }
 
 // extent runs from the first event to the last.

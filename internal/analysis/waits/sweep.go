@@ -332,7 +332,7 @@ func (s *sweep) endLane(l *lane) {
 
 // noteEnd takes the entry into MPI_Finalize, or the last event of a rank that has none.
 func (s *sweep) noteEnd(l *lane, at trace.Time) {
-	s.replay.noteEnd(l, s.clamp(at))
+	s.replay.noteEnd(l, span{s.clamp(l.replay.working), s.clamp(at)})
 	l.replay.useful = 0
 	for slot := range l.ledger.accounts {
 		if a := &l.ledger.accounts[slot]; l.activities[slot].Kind != InCall {
