@@ -8,6 +8,7 @@ package trace
 import (
 	"fmt"
 	"path"
+	"strings"
 	"time"
 )
 
@@ -160,6 +161,8 @@ func (f Frame) Place() string {
 	switch {
 	case f.Line > 0:
 		return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)
+	case strings.Contains(f.Module, "/mpi4py/MPI."): // its file's name is long, and does not say whose it is
+		return fmt.Sprintf("mpi4py+%#x", f.Offset)
 	case f.Module != "":
 		return fmt.Sprintf("%s+%#x", path.Base(f.Module), f.Offset)
 	case f.File != "":

@@ -76,13 +76,18 @@ func sharedCores(p *profile.Profile) []Finding {
 				"Start no more ranks than there are cores, and give each its own (--bind-to core, or srun --cpu-bind=cores).")
 		}
 	}
+	var crowded []profile.Rank
 	for _, rank := range p.Ranks {
 		if starved(rank, 0.30) && rank.Usage.Runqueue != nil && rank.Usage.Span >= time.Second {
-			return finding("shared_cores", rank.Rank,
-				fmt.Sprintf("Rank %d shares its core on %s with other threads or programs.", rank.Rank, rank.Host),
-				starvation(rank), consequence,
-				"Check that ranks times threads fit the cores that they are bound to, and that nothing else runs on the host.")
+			crowded = append(crowded, rank)
 		}
 	}
-	return nil
+	if len(crowded) == 0 {
+		return nil
+	}
+	first := crowded[0]
+	return finding("shared_cores", first.Rank,
+		fmt.Sprintf("Rank %d shares its core on %s with other threads or programs.", first.Rank, first.Host),
+		andOthers(len(crowded)), starvation(first), consequence,
+		"Check that ranks times threads fit the cores that they are bound to, and that nothing else runs on the host.")
 }

@@ -64,6 +64,7 @@ func TestFindings(t *testing.T) {
 		"the same, but asleep":       {ranks: ranks{scheduled("a", ms, 0, 1, 3), scheduled("a", ms, 0, 1, 3)}},
 		"one CPU number, two hosts":  {ranks: ranks{scheduled("a", 17*s/10, 3*s/10, 200, 3), scheduled("b", 2*s, 0, 2, 3)}},
 		"another program":            {ranks{scheduled("a", 2*s, 0, 2, 0), scheduled("a", s, s, 200, 1)}, "shared_cores", 1, "other threads or programs"},
+		"another program, on all":    {ranks{scheduled("a", s, s, 200, 0), scheduled("a", s, s, 200, 1)}, "shared_cores", 0, "The same holds for 1 other rank."},
 	} {
 		p, err := profile.Compute(tt.New(c.ranks...).Open(), nil)
 		if err != nil {
