@@ -59,6 +59,11 @@ func TestDiffExitCodes(t *testing.T) {
 		{"old wide vs long", 1, "not repeats"},
 		{"old long --weak", 1, "different rank counts"},
 		{"old long --from 1h", 1, "after the last event"},
+		{"old long --until 20us", 0, "not comparable, as --until cuts"},
+		{"old long --until 20us --fail-over 10%", 1, "--until cuts old short"},
+		{"old wide --until 20us", 1, "says nothing about scaling"},
+		{"old long --until 1h --fail-over 10%", 3, "FAILED"},
+		{"old long --format json", 0, `"scaling_efficiency": null`},
 		{"old gone", 1, "no run at gone"},
 		{"old", 2, "two runs or more"},
 		{"old vs", 2, "./vs"},
@@ -75,6 +80,7 @@ func TestDiffExitCodes(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectCommand(t, "diff old long", 0, "long (INCOMPLETE)")
+	expectCommand(t, "diff old vs long copy old", 0, "(best of 2)")
 	expectCommand(t, "diff old long --format csv", 0, "warning: long lacks rank 1")
 	expectCommand(t, "diff old long --fail-over 900%", 1, "long lacks rank 1")
 }

@@ -120,6 +120,8 @@ func (s diffScreen) outcome() string {
 	switch ratio := float64(after) / float64(before); {
 	case s.First().Flaw() != "" || s.Last().Flaw() != "":
 		return "not comparable, as a run is incomplete"
+	case s.First().Cut() || s.Last().Cut():
+		return "not comparable, as --until cuts a run short"
 	case before == 0 || after == 0:
 		return "not comparable"
 	case (after-before).Abs() < before/2000 || after == before:

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -46,7 +47,7 @@ func kindOf(row diff.Row) string {
 	if row.MPI {
 		return "mpi"
 	}
-	return "timer"
+	return "region" // as in the output of waits
 }
 
 // A quantity is a figure of a row on one side; nil if it is unknown.
@@ -158,7 +159,10 @@ func relative(before, after time.Duration) string {
 	if ratio >= 10 {
 		return "x" + units.Count(int64(ratio+0.5))
 	}
-	return fmt.Sprintf("%+.0f%%", 100*(ratio-1))
+	if percent := math.Round(100 * (ratio - 1)); percent != 0 {
+		return fmt.Sprintf("%+.0f%%", percent)
+	}
+	return "0%"
 }
 
 // changeColumn writes a figure once if the first and last sides agree on it.
@@ -268,8 +272,8 @@ func (t diffTables) ratings() []rating {
 	}
 	return []rating{
 		{"Speed-up", "speed_up", func(s diff.Side) float64 { return t.Scale(s).SpeedUp }},
-		{"Efficiency", "scaling_efficiency", func(s diff.Side) float64 { return t.Scale(s).Efficiency }},
-		{"Computation", "computation_efficiency", func(s diff.Side) float64 { return t.Scale(s).Computation }},
+		{titleIf(t.Scaling(), "Efficiency"), "scaling_efficiency", func(s diff.Side) float64 { return t.Scale(s).Efficiency }},
+		{titleIf(t.Scaling(), "Computation"), "computation_efficiency", func(s diff.Side) float64 { return t.Scale(s).Computation }},
 		{"Balance", "load_balance", func(s diff.Side) float64 { return of(s).LoadBalance }},
 		{"Communication", "communication_efficiency", func(s diff.Side) float64 { return of(s).Communication }},
 		{"", "parallel_efficiency", func(s diff.Side) float64 { return of(s).Parallel }},
@@ -303,8 +307,8 @@ func (t diffTables) runs() table {
 
 func sideName(s diff.Side) string {
 	name := s.Name
-	if len(s.Repeats) > 1 {
-		name += fmt.Sprintf(" (best of %d)", len(s.Repeats))
+	if whole := slices.DeleteFunc(slices.Clone(s.Repeats), func(r diff.Run) bool { return r.Flaw() != "" }); len(whole) > 1 {
+		name += fmt.Sprintf(" (best of %d)", len(whole))
 	}
 	if s.Flaw() != "" {
 		name += " (INCOMPLETE)"

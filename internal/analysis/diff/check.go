@@ -40,6 +40,8 @@ func (r *Result) Check(limits []Limit) (checks []Check, err error) {
 			return nil, fmt.Errorf("%s was recorded without wall times", run.Name)
 		} else if flaw := run.Flaw(); flaw != "" {
 			return nil, fmt.Errorf("%s %s", run.Name, flaw)
+		} else if run.Cut() {
+			return nil, fmt.Errorf("--until cuts %s short", run.Name)
 		}
 	}
 	for _, limit := range limits {

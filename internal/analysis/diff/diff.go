@@ -53,6 +53,9 @@ func (r Run) Flaw() string {
 	return ""
 }
 
+// Cut says that the chosen range ends before the run does. Its time is then the range's, however slow the run is.
+func (r Run) Cut() bool { return r.Range != nil && r.Range.Until < r.End }
+
 // Side is a run, or repeats of one. The fastest stands for them all, since noise only ever adds time,
 // and since the figures of one run add up.
 type Side struct {
@@ -139,6 +142,8 @@ func (r *Result) fill() (*Result, error) {
 	for _, s := range r.Sides {
 		if s.Empty() {
 			return nil, fmt.Errorf("%s: %s", s.Name, profile.EmptyRange(*s.Range, s.End))
+		} else if s.Cut() && r.Scaling() {
+			return nil, fmt.Errorf("--until cuts %s short, so its time says nothing about scaling", s.Name)
 		}
 		r.Untimed, r.Timers = r.Untimed || s.Untimed, r.Timers && s.Has(trace.User)
 	}

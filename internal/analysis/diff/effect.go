@@ -49,14 +49,14 @@ func (r *Result) Parts() (p Parts, known bool) {
 // Scale is how a side does against the first. Each figure is 1 for the first, and 0 if it is unknown.
 type Scale struct {
 	SpeedUp     float64 // of weak scaling, that of the work done in a second
-	Efficiency  float64 // the expected time over the real one
+	Efficiency  float64 // the expected time over the real one, if the sides differ in size
 	Computation float64 // the same for the work outside MPI
 }
 
-// Scale leaves a run with a flaw unrated: one that was killed would look fast.
+// Scale leaves a run unrated that is cut or has a flaw: one that was killed would look fast.
 func (r *Result) Scale(s Side) (scale Scale) {
 	first := r.First()
-	if first.Time() == 0 || s.Time() == 0 || first.Flaw() != "" || s.Flaw() != "" {
+	if first.Time() == 0 || s.Time() == 0 || first.Flaw() != "" || s.Flaw() != "" || first.Cut() || s.Cut() {
 		return Scale{}
 	}
 	growth := float64(s.Size()) / float64(first.Size())
@@ -65,7 +65,9 @@ func (r *Result) Scale(s Side) (scale Scale) {
 		share = 1
 	}
 	scale.Efficiency = share * float64(first.Time()) / float64(s.Time())
-	scale.SpeedUp = scale.Efficiency * growth
+	if scale.SpeedUp = scale.Efficiency * growth; !r.Scaling() {
+		return Scale{SpeedUp: scale.SpeedUp}
+	}
 	if a, b := first.Efficiency, s.Efficiency; a != nil && b != nil && b.MeanWork > 0 {
 		scale.Computation = share * float64(a.MeanWork) / float64(b.MeanWork)
 	}
