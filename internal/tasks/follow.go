@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
 // follower is any task but 0.
@@ -121,11 +122,28 @@ func (f *follower) leave(_ context.Context, err error) bool {
 	}
 	var failure string
 	if err != errLeaderDone && err != errLeaderFailed {
-		// Task 0 tells of a signal, since that mostly comes to all.
 		if failure = wordsFor(err); !isStop(err) {
 			f.Fail(errors.New(f.own.name(f.Number) + " " + failure))
 		}
 	}
 	_ = f.publish(func(s *status) { s.Ended, s.Failure, f.silent = true, failure, true })
+	// A signal mostly comes to all, and task 0 then tells of it. If it came to this task alone, a launcher may answer
+	// its exit by signalling the rest, and task 0 would name itself.
+	if isStop(err) && !f.leaderEndsSoon() {
+		f.Fail(errors.New(f.own.name(f.Number) + " " + failure))
+	}
 	return err == errLeaderDone
+}
+
+func (f *follower) leaderEndsSoon() bool {
+	const patience, looks = 2 * time.Second, 20
+	lead := peer{attempt: f.attempt}
+	for range looks {
+		refresh(f.attempt)
+		if lead.look(); lead.Ended || lead.died || !exists(f.attempt) {
+			return true
+		}
+		time.Sleep(patience / looks)
+	}
+	return false
 }

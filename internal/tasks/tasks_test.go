@@ -134,6 +134,23 @@ func TestARerunDoesOnlyTheRest(t *testing.T) {
 	}
 }
 
+// Open MPI's launcher ends the other tasks when one exits, so that one has to have named itself by then.
+func TestASignalIsToldByTheTaskThatAloneGotIt(t *testing.T) {
+	for _, signalled := range [][]int{{2}, {0, 1, 2}} {
+		l := &launch{folder: Folder(t.TempDir()), count: 3, before: func(_ context.Context, team *Team, _ Part) error {
+			if time.Sleep(time.Second); slices.Contains(signalled, team.Number) {
+				return stopped{os.Interrupt}
+			}
+			time.Sleep(timeout)
+			return nil
+		}}
+		want := fmt.Sprintf("%d: task %[1]d (", signalled[0])
+		if l.expect(t, "stopped by a signal"); !strings.HasPrefix(l.said[0], want) || len(signalled) > 1 && len(l.said) > 1 {
+			t.Errorf("after a signal to %v they said %q", signalled, l.said)
+		}
+	}
+}
+
 func TestAnotherView(t *testing.T) {
 	(&launch{folder: Folder(t.TempDir()), count: 3, view: func(task int) string { return fmt.Sprint(task == 2) }}).expect(t, "0: task 2 (", "something else in the run")
 }
