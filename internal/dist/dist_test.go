@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -86,6 +88,26 @@ func TestLibraryThatNeedsTooMuchIsRefused(t *testing.T) {
 		mpitest.Command{Args: []string{"gcc", "-shared", "-fPIC", "-fno-builtin", "-o", library, "-x", "c", "-", c.flag},
 			Stdin: fmt.Sprintf("void %[1]s(void); void f(void) { %[1]s(); }", c.call)}.Run(t).MustSucceed(t)
 		expectAll(t, fmt.Sprint(checkNeeds(library)), want)
+	}
+}
+
+func TestPackagedDocsHaveAllThatTheyLinkTo(t *testing.T) {
+	t.Chdir("../..")
+	files := tree{}
+	must(t, release{}.addManuals(files, full))
+	link, followed := regexp.MustCompile(`\]\(([^):#]+)[#)]`), 0
+	for name, content := range files {
+		if path.Ext(name) != ".md" {
+			continue
+		}
+		for _, found := range link.FindAllSubmatch(content, -1) {
+			if followed++; files[path.Join(path.Dir(name), string(found[1]))] == nil {
+				t.Errorf("%s links to %s, which is not in the package", name, found[1])
+			}
+		}
+	}
+	if followed == 0 {
+		t.Error("the docs have no links")
 	}
 }
 

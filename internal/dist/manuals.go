@@ -22,8 +22,9 @@ const (
 // addManuals adds the docs, the man pages and the scripts for completion.
 func (r release) addManuals(files tree, t target) error {
 	pages, _ := filepath.Glob("docs/*.*")
+	examples, _ := filepath.Glob("examples/*.*")
 	err := errors.Join(files.copy(docFolder, "README.md", "LICENSE"), files.copy(docFolder+"/docs", pages...),
-		files.copy(docFolder+"/examples", "examples/spark_profile.py"))
+		files.copy(docFolder+"/examples", examples...))
 	write := func(name string, generate func(io.Writer) error) {
 		var content bytes.Buffer
 		err = errors.Join(err, generate(&content))
