@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,9 +17,6 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/x86"
 )
-
-// ownLibrary matches ours, whose files are gone by the time that samples are named.
-var ownLibrary = regexp.MustCompile(`^((probe|allocators)-[0-9a-f]+\.so|librankscope-probe)`)
 
 // elfFile is shared by all ranks. It is opened as soon as it is mapped, since it may be rebuilt while the job runs.
 type elfFile struct {
@@ -65,7 +61,7 @@ func (files elfFiles) open(m *perf.Mapping) (*elfFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &elfFile{layout: layout, isMPI: samplenames.IsMPI(m.Path), isOurs: ownLibrary.MatchString(path.Base(m.Path))}
+	file := &elfFile{layout: layout, isMPI: samplenames.IsMPI(m.Path), isOurs: samplenames.IsOurs(m.Path)}
 	if files[key] = file; !file.isOurs && !file.isMPI {
 		file.code, _ = x86.Open(m.Path)
 	}
@@ -96,7 +92,7 @@ func newCode(space *perf.Space) code {
 
 // noteCode adds the module of a mapping, in place of any that were there before.
 func (r *rank) noteCode(mapping *perf.Mapping) {
-	if !mapping.Executable || !strings.HasPrefix(mapping.Path, "/") || strings.HasPrefix(mapping.Path, "/memfd:") {
+	if !mapping.Executable || !mapping.IsFile() {
 		return
 	}
 	file, err := r.files.open(mapping)
@@ -104,7 +100,7 @@ func (r *rank) noteCode(mapping *perf.Mapping) {
 		r.remark("The sampler ran short of file descriptors, so some libraries' samples have no lines or variables. Raise `ulimit -n`.")
 		return
 	}
-	if gone, deleted := strings.CutSuffix(mapping.Path, " (deleted)"); file == nil && deleted && !strings.HasPrefix(gone, "/dev/") {
+	if gone, deleted := strings.CutSuffix(mapping.Path, perf.Deleted); file == nil && deleted && !strings.HasPrefix(gone, "/dev/") {
 		r.remark(fmt.Sprintf("%s was rebuilt or removed as the job started, so its samples have no lines or addresses. Run it again.", gone))
 	}
 	if file == nil {
@@ -145,7 +141,7 @@ func (c *code) moduleAt(address uint64) *module {
 	if i == len(c.modules) || address < c.modules[i].low {
 		return nil
 	}
-	if text := c.space.Find(c.modules[i].text); text == nil || strings.TrimSuffix(text.Path, " (deleted)") != c.modules[i].path {
+	if text := c.space.Find(c.modules[i].text); text == nil || strings.TrimSuffix(text.Path, perf.Deleted) != c.modules[i].path {
 		return nil
 	}
 	return c.modules[i]

@@ -2,30 +2,27 @@ package sampler
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/format/samplenames"
 	"github.com/rankscope/rankscope/internal/perf"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-const (
-	mostArrays   = 4096
-	stackPointer = 4 // among the registers
-)
+const mostArrays = 4096
 
 // memory is what is known of a rank's data, beyond its mappings.
 type memory struct {
 	blocks
 	arrays   []array // latest last
-	stacks   map[int32]*perf.Mapping
+	stacks   perf.Stacks
 	ordinary map[string]trace.VariableID // those that are known by name and shape alone
 }
 
 func newMemory() memory {
-	return memory{blocks: newBlocks(), stacks: map[int32]*perf.Mapping{}, ordinary: map[string]trace.VariableID{}}
+	return memory{blocks: newBlocks(), ordinary: map[string]trace.VariableID{}}
 }
 
 // array is one that the program has registered.
@@ -74,15 +71,6 @@ func (r *rank) isMapped(address uint64) bool {
 	return from != nil
 }
 
-// noteStack learns which mapping is a thread's stack.
-func (r *rank) noteStack(tid int32, pointer uint64) {
-	if known := r.stacks[tid]; known == nil || pointer < known.Start || pointer >= known.End {
-		if mapping := r.space.Find(pointer); mapping != nil && mapping.Path == "" {
-			r.stacks[tid] = mapping
-		}
-	}
-}
-
 func (r *rank) plainVariable(v trace.Variable) trace.VariableID {
 	key := v.Name
 	if v.Kind == trace.Registered {
@@ -107,21 +95,16 @@ func (r *rank) variableAt(address uint64) (id trace.VariableID, offset uint64) {
 	if m := r.moduleAt(address); m != nil && !m.isOurs {
 		return r.staticAt(m, address)
 	}
-	v, mapping := trace.Variable{Name: "other memory", Kind: trace.Unnamed}, r.space.Find(address)
-	switch {
+	switch mapping := r.space.Find(address); {
 	case mapping == nil:
-		return r.plainVariable(v), 0
-	case mapping.Path == "[stack]" || r.isOnStack(address):
-		v = trace.Variable{Name: "stack", Kind: trace.Stack}
-	case mapping.Path == "[heap]" || mapping.Path == "":
-		v.Name = "other heap"
-	case strings.HasPrefix(mapping.Path, "/dev/shm/") || strings.HasSuffix(mapping.Path, " (deleted)"): // with names that differ on each host
-		v.Name = "shared memory"
-	case ownLibrary.MatchString(path.Base(mapping.Path)):
+		return r.plainVariable(samplenames.OtherMemory), 0
+	case r.isOnStack(address):
+		return r.plainVariable(samplenames.Stack), address - mapping.Start
+	case mapping.IsFile() && samplenames.IsOurs(mapping.Path):
+		return r.plainVariable(samplenames.OtherMemory), address - mapping.Start
 	default:
-		v.Name = "mapping of " + path.Base(mapping.Path)
+		return r.plainVariable(samplenames.OfMapping(mapping)), address - mapping.Start
 	}
-	return r.plainVariable(v), address - mapping.Start
 }
 
 func (m *memory) isOnStack(address uint64) bool {
@@ -136,7 +119,7 @@ func (m *memory) isOnStack(address uint64) bool {
 func (r *rank) staticAt(m *module, address uint64) (id trace.VariableID, offset uint64) {
 	object, known := m.layout.ObjectAt(address - m.bias)
 	if !known {
-		return r.plainVariable(trace.Variable{Name: "unnamed data of " + path.Base(m.path), Kind: trace.Unnamed}), address - m.low
+		return r.plainVariable(samplenames.UnnamedData(m.path)), address - m.low
 	}
 	return defined(m.statics, object.Start, func() trace.VariableID {
 		return r.writer.Variable(native.RawVariable{Variable: trace.Variable{Kind: trace.Static, Bytes: int64(object.Size)},

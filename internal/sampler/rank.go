@@ -150,7 +150,7 @@ func (r *rank) sample(record *perf.Record, time int64) {
 // blame moves a clock sample to the access that it had been waiting for.
 func (r *rank) blame(s *trace.Sample, m *module, record *perf.Record) {
 	if record.HasRegisters {
-		r.noteStack(record.TID, record.Registers[stackPointer])
+		r.stacks.Note(record, r.space)
 	}
 	if m == nil || m.code == nil || s.Flags&trace.InMPI != 0 {
 		return

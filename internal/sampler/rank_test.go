@@ -71,3 +71,19 @@ func TestSamplesEndWhereTheRankGaveUpOnTheSampler(t *testing.T) {
 		t.Errorf("%d samples are kept, want 2 and a note: %q", r.stored, r.facts.Notes)
 	}
 }
+
+// The paths are those that /proc/PID/maps gives for MAP_HUGETLB, for MAP_SHARED|MAP_ANONYMOUS and for shmat.
+func TestMemoryThatIsInNoFileIsNamedForWhatItIs(t *testing.T) {
+	for path, want := range map[string]string{"/anon_hugepage (deleted)": "other heap", "/dev/zero (deleted)": "shared memory", "/SYSV00000000 (deleted)": "shared memory"} {
+		r := quietRank(sharedChannel(t))
+		r.files = elfFiles{}
+		r.take(&perf.Record{Kind: perf.Mmap, Mapping: perf.Mapping{Start: 2 << 20, End: 4 << 20, Path: path, Executable: true}}, 0)
+		id, offset := r.variableAt(3 << 20)
+		if named, known := r.ordinary[want]; !known || named != id || offset != 1<<20 {
+			t.Errorf("%s: got %v at offset %d, want %q", path, r.ordinary, offset, want)
+		}
+		if len(r.facts.Notes) > 0 {
+			t.Errorf("%s is taken for a library: %q", path, r.facts.Notes)
+		}
+	}
+}

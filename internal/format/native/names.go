@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/format/samplenames"
 	"github.com/rankscope/rankscope/internal/symbol"
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -157,11 +158,7 @@ func (r *resolver) name(site rawSite) (frames []trace.Frame, sure bool) {
 			found = []symbol.Frame{{}}
 		}
 		for _, f := range found {
-			frame := trace.Frame{Function: f.Function, File: f.File, Line: f.Line}
-			if f.Line == 0 {
-				frame.Module, frame.Offset = a.Module.Path, a.Offset
-			}
-			frames = append(frames, frame)
+			frames = append(frames, samplenames.FrameOf(f, a.Module.identity(), a.Offset))
 		}
 		callee = ""
 	}

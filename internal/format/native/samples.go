@@ -59,7 +59,7 @@ func numberNames(sampling *trace.Sampling, names sampleNames) sampleNumbers {
 		sampling.Instructions = append(sampling.Instructions, names.Instructions[key])
 	}
 	var list samplenames.Variables
-	list.Add(trace.Variable{Name: "other memory", Kind: trace.Unnamed})
+	list.Add(samplenames.OtherMemory)
 	for _, key := range slices.Sorted(maps.Keys(names.Variables)) { // registered names come before static ones, and so stay plain
 		for _, m := range names.Variables[key] {
 			s.variables[key] = append(s.variables[key], part{m.Offset, list.Add(m.Variable)})

@@ -37,20 +37,12 @@ type fileKey struct {
 	generation    uint32
 }
 
-const deleted = " (deleted)"
-
-// isFile tells files from the kernel's names for other memory.
-func isFile(name string) bool {
-	return strings.HasPrefix(name, "/") && !strings.HasPrefix(name, "/memfd:") && !strings.HasPrefix(name, "/anon_hugepage") &&
-		!strings.HasPrefix(name, "/dev/zero") && !strings.HasPrefix(name, "/SYSV")
-}
-
 func (n *names) fileOf(m *perf.Mapping) *file {
 	key := fileKey{m.Path, m.BuildID, m.Inode, m.Generation}
 	if f := n.files[key]; f != nil {
 		return f
 	}
-	f := &file{path: strings.TrimSuffix(m.Path, deleted), isMPI: samplenames.IsMPI(m.Path),
+	f := &file{path: strings.TrimSuffix(m.Path, perf.Deleted), isMPI: samplenames.IsMPI(m.Path),
 		instructions: map[uint64]trace.InstructionID{}, objects: map[uint64][]member{}}
 	n.files[key], n.opened = f, append(n.opened, f)
 	buildID := cmp.Or(m.BuildID, n.buildIDs[m.Path])
@@ -80,7 +72,7 @@ func (n *names) checkUnchanged(now symbol.Module, m *perf.Mapping, buildID strin
 		return nil
 	case buildID != "":
 		return fmt.Errorf("%s was rebuilt since the recording: its build id is %q, not %q", now.Path, now.BuildID, buildID)
-	case strings.HasSuffix(m.Path, deleted) || now.ModTime > n.written.UnixNano() || !isSameFile(m):
+	case strings.HasSuffix(m.Path, perf.Deleted) || now.ModTime > n.written.UnixNano() || !isSameFile(m):
 		return fmt.Errorf("%s was rebuilt or replaced since the recording", now.Path)
 	}
 	return nil

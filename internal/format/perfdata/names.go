@@ -9,19 +9,16 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-const (
-	stackPointer = 4 // among the registers
-	// A process has no memory below the first of these, and from the second on addresses are the kernel's.
-	lowestAddress, kernelAddresses = 64 << 10, 1 << 63
-)
+// A process has no memory below the first of these, and from the second on addresses are the kernel's.
+const lowestAddress, kernelAddresses = 64 << 10, 1 << 63
 
 // memory is what a process has mapped. The zero value is empty.
 type memory struct {
 	space  perf.Space
 	code   perf.Space               // the executable parts of files, including any that have since been replaced
 	images map[*perf.Mapping]*image // of those, as far as they have been needed
-	stacks map[int32]*perf.Mapping  // by thread
-	recent *recent                  // nil after any change
+	stacks perf.Stacks
+	recent *recent // nil after any change
 }
 
 // recent has the last answers, which most samples get again.
@@ -41,7 +38,7 @@ type image struct {
 func (m *memory) add(mapping perf.Mapping) {
 	m.space.Add(mapping)
 	m.recent = nil
-	if mapping.Executable && isFile(mapping.Path) {
+	if mapping.Executable && mapping.IsFile() {
 		m.code.Add(mapping)
 		m.images = nil
 	}
@@ -82,7 +79,9 @@ func (n *names) name(s *trace.Sample, r *perf.Record, m *memory, p *plan) {
 	case in != nil && in.isMPI:
 		s.Flags, s.Address = s.Flags|trace.InMPI, 0
 	case in != nil && in.placed && p.method == trace.Timer && r.HasRegisters:
-		m.noteStack(r.TID, r.Registers[stackPointer])
+		if m.stacks.Note(r, &m.space) {
+			clear(m.recent.data[:])
+		}
 		blame(s, r, in)
 		guessed = true
 	}
@@ -119,7 +118,7 @@ func (n *names) name(s *trace.Sample, r *perf.Record, m *memory, p *plan) {
 func (n *names) codeAt(m *memory, ip uint64) (*perf.Mapping, *image) {
 	r := m.recent
 	if r.code == nil || ip < r.code.Start || ip >= r.code.End {
-		if r.code, r.image = m.space.Find(ip), nil; r.code != nil && r.code.Executable && isFile(r.code.Path) {
+		if r.code, r.image = m.space.Find(ip), nil; r.code != nil && r.code.Executable && r.code.IsFile() {
 			r.image = n.imageOf(m, r.code)
 			r.image.used = true
 		}

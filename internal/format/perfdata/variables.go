@@ -1,7 +1,6 @@
 package perfdata
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -21,20 +20,6 @@ type area struct {
 type member struct {
 	samplenames.Member
 	id trace.VariableID // NoVariable until it has a sample
-}
-
-// noteStack learns which mapping is a thread's stack.
-func (m *memory) noteStack(tid int32, pointer uint64) {
-	if known := m.stacks[tid]; known != nil && known.Start <= pointer && pointer < known.End {
-		return
-	}
-	if mapping := m.space.Find(pointer); mapping != nil && mapping.Path == "" {
-		if m.stacks == nil {
-			m.stacks = map[int32]*perf.Mapping{}
-		}
-		m.stacks[tid] = mapping
-		clear(m.recent.data[:])
-	}
 }
 
 // isOnStack also cuts an area down to the addresses that get the same answer.
@@ -59,16 +44,16 @@ func (n *names) variableAt(m *memory, address uint64) area {
 	if mapping != nil {
 		found = area{start: mapping.Start, end: mapping.End, base: mapping.Start}
 	}
-	named := func(name string, kind trace.VariableKind) area {
-		found.id = n.plainVariable(name, kind)
+	named := func(v trace.Variable) area {
+		found.id = n.plainVariable(v)
 		return found
 	}
 	if address >= kernelAddresses {
-		return named("kernel memory", trace.Unnamed)
+		return named(trace.Variable{Name: "kernel memory", Kind: trace.Unnamed})
 	}
 	below, above := m.code.Around(address)
 	for _, code := range [...]*perf.Mapping{below, above} { // a file's constants may lie before its code
-		if code == nil || mapping != nil && isFile(mapping.Path) && mapping.Path != code.Path {
+		if code == nil || mapping != nil && mapping.IsFile() && mapping.Path != code.Path {
 			continue
 		}
 		// The kernel does not tell of unloading, but it does of whatever takes a file's place.
@@ -87,24 +72,21 @@ func (n *names) variableAt(m *memory, address uint64) area {
 		case mapping == nil:
 		case mapping.Path == code.Path:
 			in.used = true
-			return named("unnamed data of "+path.Base(in.path), trace.Unnamed)
-		case code == below && !isFile(mapping.Path) && m.follows(mapping, code.Path): // that data, of unknown size
+			return named(samplenames.UnnamedData(in.path))
+		case code == below && !mapping.IsFile() && m.follows(mapping, code.Path): // that data, of unknown size
 			in.used = true
-			return named("other memory", trace.Unnamed)
+			return named(samplenames.OtherMemory)
 		}
 	}
 	switch {
 	case mapping == nil:
-		return named("other memory", trace.Unnamed)
-	case mapping.Path == "[stack]" || mapping.Path == "" && m.isOnStack(address, &found):
-		return named("stack", trace.Stack)
-	case mapping.Path == "[heap]" || mapping.Path == "" || strings.HasPrefix(mapping.Path, "/anon_hugepage"):
-		n.sawHeap = true
-		return named("other heap", trace.Unnamed)
-	case strings.HasPrefix(mapping.Path, "/dev/shm/") || strings.HasSuffix(mapping.Path, deleted):
-		return named("shared memory", trace.Unnamed)
+		return named(samplenames.OtherMemory)
+	case mapping.Path == "" && m.isOnStack(address, &found):
+		return named(samplenames.Stack)
 	}
-	return named("mapping of "+path.Base(mapping.Path), trace.Unnamed)
+	v := samplenames.OfMapping(mapping)
+	n.sawHeap = n.sawHeap || v.Name == samplenames.OtherHeap.Name
+	return named(v)
 }
 
 // follows reports whether a mapping starts where one of a file ends.
@@ -113,11 +95,11 @@ func (m *memory) follows(mapping *perf.Mapping, path string) bool {
 	return before != nil && before.Path == path
 }
 
-func (n *names) plainVariable(name string, kind trace.VariableKind) trace.VariableID {
-	id, known := n.plain[name]
+func (n *names) plainVariable(v trace.Variable) trace.VariableID {
+	id, known := n.plain[v.Name]
 	if !known {
-		id = n.variables.Add(trace.Variable{Name: strings.ToValidUTF8(name, "\uFFFD"), Kind: kind})
-		n.plain[name] = id
+		id = n.variables.Add(trace.Variable{Name: strings.ToValidUTF8(v.Name, "\uFFFD"), Kind: v.Kind})
+		n.plain[v.Name] = id
 	}
 	return id
 }
@@ -140,7 +122,7 @@ func (n *names) staticAt(in *image, address uint64) area {
 			return area{start: start, end: start + uint64(m.Variable.Bytes), base: start, id: m.id}
 		}
 	}
-	return area{base: in.low, id: n.plainVariable("unnamed data of "+path.Base(in.path), trace.Unnamed)}
+	return area{base: in.low, id: n.plainVariable(samplenames.UnnamedData(in.path))}
 }
 
 func (n *names) membersOf(f *file, object symbol.Object) []member {

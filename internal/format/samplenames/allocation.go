@@ -81,7 +81,7 @@ func (n *Namer) callers(r Return) []caller {
 	}
 	var callers []caller
 	for _, p := range places {
-		callers = append(callers, caller{frameOf(p.Frame, r.Module, r.Address), functionRole(p)})
+		callers = append(callers, caller{FrameOf(p.Frame, r.Module, r.Address), functionRole(p)})
 	}
 	m.calls[r.Address] = callers
 	return callers

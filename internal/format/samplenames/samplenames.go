@@ -137,13 +137,14 @@ func (n *Namer) Statics(id symbol.Module, o symbol.Object) (members []Member, su
 			shape.Dimensions = append(shape.Dimensions, trace.Dimension(d))
 		}
 		members = append(members, Member{v.Offset, trace.Variable{
-			Name: v.Name, Kind: trace.Static, Bytes: int64(v.Bytes), Shape: shape, Frame: frameOf(v.Declared, id, o.Start+v.Offset),
+			Name: v.Name, Kind: trace.Static, Bytes: int64(v.Bytes), Shape: shape, Frame: FrameOf(v.Declared, id, o.Start+v.Offset),
 		}})
 	}
 	return members, !m.failed
 }
 
-func frameOf(f symbol.Frame, id symbol.Module, address uint64) trace.Frame {
+// FrameOf gives a frame in the model's terms, where one with no line is known by its address.
+func FrameOf(f symbol.Frame, id symbol.Module, address uint64) trace.Frame {
 	frame := trace.Frame{Function: f.Function, File: f.File, Line: f.Line}
 	if f.Line == 0 {
 		frame.Module, frame.Offset = id.Path, address
