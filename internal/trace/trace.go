@@ -33,6 +33,9 @@ const NoSite SiteID = -1
 // MaxRanks is the most processes that a run may have.
 const MaxRanks = 1 << 22
 
+// MaxDepth is the most regions that may be open on a thread at once.
+const MaxDepth = 1 << 20
+
 // Run is a recorded run. Its methods may be called from several goroutines at once.
 type Run interface {
 	Definitions() *Definitions

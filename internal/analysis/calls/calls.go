@@ -9,9 +9,6 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// maxDepth is the most regions that may be open on a thread at once.
-const maxDepth = 1 << 20
-
 // Kind says what a Call stands for.
 type Kind uint8
 
@@ -70,8 +67,8 @@ func Walk(d *trace.Definitions, streams trace.Streams, within trace.Range, visit
 			if w.take(e); w.err != nil {
 				return w.err
 			}
-			if len(w.stack) > maxDepth {
-				return fmt.Errorf("rank %d, thread %d: its regions nest more than %d deep", p.Rank, thread, maxDepth)
+			if len(w.stack) > trace.MaxDepth {
+				return fmt.Errorf("rank %d, thread %d: its regions nest more than %d deep", p.Rank, thread, trace.MaxDepth)
 			}
 		}
 	}

@@ -8,9 +8,6 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// maxDepth is the most regions that may be open on a thread at once.
-const maxDepth = 1 << 20
-
 // counter sums the events of one rank, a thread at a time.
 //
 // A region is booked when it is left, with the part of its time that lies in the range, less what entries of the
@@ -84,8 +81,8 @@ func (c *counter) countThread(streams trace.Streams, thread int) ([]trace.Calls,
 		if len(batch) > 0 {
 			last = batch[len(batch)-1].Time
 		}
-		if len(c.stack) > maxDepth {
-			return nil, fmt.Errorf("its regions nest more than %d deep", maxDepth)
+		if len(c.stack) > trace.MaxDepth {
+			return nil, fmt.Errorf("its regions nest more than %d deep", trace.MaxDepth)
 		}
 		if c.tree != nil && len(c.tree.paths) > MaxPaths {
 			return nil, ErrManyPaths

@@ -410,7 +410,7 @@ func TestManySitesAndPeers(t *testing.T) {
 }
 
 func TestEndlessNestingIsRefused(t *testing.T) {
-	events := make([]trace.Event, maxDepth+1)
+	events := make([]trace.Event, trace.MaxDepth+1)
 	for i := range events {
 		events[i] = enter(0, step)
 	}

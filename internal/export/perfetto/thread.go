@@ -13,8 +13,6 @@ const (
 	// maxDepth leaves room for a message under Perfetto's limit of 512. Past that it would drop a slice's beginning
 	// but not its end.
 	maxDepth = 500
-	// maxOpen regions of a thread may be open at once.
-	maxOpen = 1 << 20
 	// maxLanes loops of polls can be drawn side by side. Further ones become instants.
 	maxLanes = 256
 )
@@ -96,8 +94,8 @@ func (t *threadWriter) write(streams trace.Streams, thread int) error {
 		if t.err != nil {
 			return t.err
 		}
-		if t.omitted > maxOpen {
-			return fmt.Errorf("rank %d, thread %d: its regions nest more than %d deep", streams.Process().Rank, thread, maxOpen)
+		if t.omitted > trace.MaxDepth {
+			return fmt.Errorf("rank %d, thread %d: its regions nest more than %d deep", streams.Process().Rank, thread, trace.MaxDepth)
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ func (d *decoder) function(r *record) {
 	if r.action == entersFunction {
 		d.add(trace.Enter, d.entered)
 		d.readings(r, 0, d.entered)
-		if d.left = d.entered; len(stack) < mostDepth {
+		if d.left = d.entered; len(stack) < trace.MaxDepth {
 			stack = append(stack, *own)
 		}
 	} else {

@@ -14,7 +14,6 @@ const (
 	mostApart     = 32      // of more threads, those that follow each other share a stream
 	mostObjects   = 1 << 20 // communicators, windows and files
 	mostFunctions = 1 << 20 // and labels
-	mostDepth     = 1 << 20 // of functions inside each other
 	mostSharing   = 1 << 16 // pending requests with one number
 
 	// A group may be this many steps from a communicator's. Working groups out may take mostGroupWork members,

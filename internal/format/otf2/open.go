@@ -24,7 +24,6 @@ const (
 	maxString       = 1 << 20
 	maxDefinitions  = 1 << 26
 	maxLocations    = 1 << 22
-	maxDepth        = 1 << 20
 	maxContextDepth = 1 << 14
 	maxOpenRequests = 1 << 18
 	maxSpan         = 70 * 365 * 24 * time.Hour

@@ -68,7 +68,7 @@ func (d *decoder) readCommonItems(room int) {
 				}
 				d.frames, e.Kind, e.Site = d.frames[:depth-1], trace.Leave, top.site
 			} else {
-				if depth == cap(d.frames) || depth > maxDepth {
+				if depth == cap(d.frames) || depth > trace.MaxDepth {
 					break
 				}
 				site, inner := trace.NoSite, known.inner

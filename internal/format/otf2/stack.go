@@ -73,8 +73,8 @@ func (d *decoder) push(e *trace.Event) {
 		d.flushed = false
 	}
 	d.frames = append(d.frames, frame{e.Region, e.Site, inner, about.synchronous})
-	if len(d.frames) > maxDepth+1 {
-		d.damaged(fmt.Sprintf("regions nest more than %d deep", maxDepth))
+	if len(d.frames) > trace.MaxDepth+1 {
+		d.damaged(fmt.Sprintf("regions nest more than %d deep", trace.MaxDepth))
 	}
 }
 
