@@ -68,5 +68,5 @@ func copyFile(from, to string) error {
 	if present, err := os.ReadFile(to); err == nil && bytes.Equal(present, data) {
 		return nil
 	}
-	return native.ReplaceFile(to, data)
+	return portable.ReplaceFile(to, data, 0o666)
 }

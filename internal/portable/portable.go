@@ -1,7 +1,12 @@
-// Package portable has the few operations on files and terminals that differ between Windows and the other systems.
+// Package portable has the few operations on files and terminals that the standard library lacks, or that differ between
+// Windows and the other systems.
 package portable
 
 import (
+	"bufio"
+	"cmp"
+	"crypto/rand"
+	"io"
 	"os"
 	"path/filepath"
 )
@@ -29,4 +34,29 @@ func Holds(folder, path string) bool {
 		}
 	}
 	return false
+}
+
+// ReplaceFile leaves either the old content or the new, whenever it is interrupted.
+func ReplaceFile(path string, data []byte, mode os.FileMode) error {
+	return ReplaceFileWith(path, mode, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// ReplaceFileWith is ReplaceFile for content that is written piece by piece.
+func ReplaceFileWith(path string, mode os.FileMode, fill func(io.Writer) error) error {
+	temporary := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"."+rand.Text()[:12])
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(file, 64<<10)
+	if err = cmp.Or(fill(w), w.Flush(), file.Close()); err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		os.Remove(temporary)
+	}
+	return err
 }

@@ -112,3 +112,19 @@ func TestBrokenPipe(t *testing.T) {
 		t.Errorf("writing to nobody: %v", err)
 	}
 }
+
+func TestAFailedReplacementLeavesTheOldFileAndNoOther(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "settings")
+	if err := errors.Join(ReplaceFile(path, []byte("first"), 0o600), ReplaceFile(path, []byte("second"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	err := ReplaceFileWith(path, 0o600, func(w io.Writer) error {
+		_, _ = w.Write(make([]byte, 1<<20))
+		return io.ErrShortWrite
+	})
+	data, _ := os.ReadFile(path)
+	if entries, _ := os.ReadDir(dir); err != io.ErrShortWrite || string(data) != "second" || len(entries) != 1 {
+		t.Errorf("got %v, with %.20q among %v", err, data, entries)
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/perf"
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -87,7 +88,7 @@ func (r *rank) describe(path string) {
 	r.described = &now
 	data := r.writer.Definitions(r.machine, r.facts)
 	r.output.write(nil, func() {
-		_ = native.ReplaceFile(path, data)
+		_ = portable.ReplaceFile(path, data, 0o666)
 		ring(&r.channel.answers)
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/viewer/index"
 )
 
@@ -83,16 +84,7 @@ func (c *config) write(name string, value any) error {
 	}
 	data, _ := json.MarshalIndent(value, "", "  ")
 	_ = os.MkdirAll(c.dir, 0o700) // the next step tells
-	file, err := os.CreateTemp(c.dir, "part-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), filepath.Join(c.dir, name))
+	return portable.ReplaceFile(filepath.Join(c.dir, name), data, 0o600)
 }
 
 func coloursFileOf(path string) string { return "colours-" + index.ID(path) + ".json" }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/export"
 	"github.com/rankscope/rankscope/internal/export/memaxes"
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -61,7 +62,7 @@ func merge(result string) error {
 			return err
 		}
 	}
-	err = replace(filepath.Join(result, rawFile), func(w io.Writer) error {
+	err = portable.ReplaceFileWith(filepath.Join(result, rawFile), 0o666, func(w io.Writer) error {
 		for _, part := range parts {
 			if err := copyChunks(w, filepath.Join(part, rawFile)); err != nil {
 				return err
@@ -91,21 +92,6 @@ func partsOf(result string) (parts []string, err error) {
 		}
 	}
 	return parts, err
-}
-
-// replace leaves the old file if it fails.
-func replace(path string, fill func(io.Writer) error) error {
-	temporary := fmt.Sprintf("%s.%d", path, os.Getpid())
-	file, err := os.Create(temporary)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary)
-	w := bufio.NewWriterSize(file, 256<<10)
-	if err := errors.Join(fill(w), w.Flush(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary, path)
 }
 
 func postProcess(ctx context.Context, folder string) (messages []string, err error) {
@@ -149,7 +135,7 @@ func renameSources(folder string, pairs []string) error {
 		return err
 	}
 	defer file.Close()
-	return replace(path, func(w io.Writer) error {
+	return portable.ReplaceFileWith(path, 0o666, func(w io.Writer) error {
 		rows := bufio.NewScanner(file)
 		rows.Buffer(nil, 1<<24)
 		for isHeader := true; rows.Scan(); isHeader = false {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -101,20 +102,7 @@ func writeJSON(path string, value any) error {
 	if err != nil {
 		return err
 	}
-	return ReplaceFile(path, append(data, '\n'))
-}
-
-// ReplaceFile leaves either the old content or the new, whenever it is interrupted.
-func ReplaceFile(path string, data []byte) error {
-	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%s.%d.%d", filepath.Base(path), os.Getpid(), time.Now().UnixNano()))
-	err := os.WriteFile(temporary, data, 0o666)
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		os.Remove(temporary)
-	}
-	return err
+	return portable.ReplaceFile(path, append(data, '\n'), 0o666)
 }
 
 // RanksFolder is where a recording has its ranks' files.
