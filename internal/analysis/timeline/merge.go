@@ -1,18 +1,17 @@
 package timeline
 
 import (
-	"container/heap"
 	"iter"
 
+	"github.com/rankscope/rankscope/internal/spill"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
 // cursor walks events whose times never fall.
 type cursor struct {
-	head  Event
-	order int         // among the cursors of a merge; it breaks ties
-	next  func() bool // moves to the next event, or the first
-	stop  func()
+	head Event
+	next func() bool // moves to the next event, or the first
+	stop func()
 }
 
 func threadCursor(streams trace.Streams, thread int, within trace.Range) *cursor {
@@ -44,36 +43,18 @@ func threadCursor(streams trace.Streams, thread int, within trace.Range) *cursor
 // merge gives the events of all cursors in order of time. At equal times, an earlier cursor goes first.
 func merge(cursors []*cursor) iter.Seq[*Event] {
 	return func(yield func(*Event) bool) {
-		var waiting cursorHeap
+		var waiting spill.Queue
 		for i, c := range cursors {
-			if c.order = i; c.next() {
-				waiting = append(waiting, c)
+			if c.next() {
+				waiting.Push(int64(c.head.Time), i)
 			}
 		}
-		heap.Init(&waiting)
-		for len(waiting) > 0 && yield(&waiting[0].head) {
-			if waiting[0].next() {
-				heap.Fix(&waiting, 0)
+		for len(waiting) > 0 && yield(&cursors[waiting[0].Index].head) {
+			if c := cursors[waiting[0].Index]; c.next() {
+				waiting.Delay(int64(c.head.Time))
 			} else {
-				heap.Pop(&waiting)
+				waiting.Pop()
 			}
 		}
 	}
-}
-
-type cursorHeap []*cursor
-
-func (h cursorHeap) Len() int      { return len(h) }
-func (h cursorHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *cursorHeap) Push(c any)   { *h = append(*h, c.(*cursor)) }
-
-func (h cursorHeap) Less(i, j int) bool {
-	a, b := h[i], h[j]
-	return a.head.Time < b.head.Time || a.head.Time == b.head.Time && a.order < b.order
-}
-
-func (h *cursorHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

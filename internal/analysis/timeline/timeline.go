@@ -31,7 +31,7 @@ type Timeline struct {
 	within      trace.Range
 	open        []trace.Streams
 	cursors     []*cursor // of the threads of those
-	spill       spill
+	overflow    overflow
 
 	absent   []string // the warning about ranks with no recording
 	failures []error
@@ -66,11 +66,11 @@ func open(run trace.Run, chosen trace.RankSet, within trace.Range, mostThreads i
 	if len(t.failures) == len(present) {
 		return nil, t.failures[0]
 	}
-	if len(t.spill.sections) > 0 {
+	if len(t.overflow.sections) > 0 {
 		if err := t.spillOpen(len(t.open)); err != nil {
 			return nil, err
 		}
-		t.cursors = t.spill.cursors()
+		t.cursors = t.overflow.cursors()
 	}
 	return t, nil
 }
@@ -94,7 +94,7 @@ func (t *Timeline) add(streams trace.Streams, mostThreads int) error {
 
 // spillOpen moves the threads that are open to the temporary file, and closes the first few ranks.
 func (t *Timeline) spillOpen(done int) error {
-	err := t.spill.add(merge(t.cursors))
+	err := t.overflow.add(merge(t.cursors))
 	t.release(done)
 	if err != nil {
 		return fmt.Errorf("the events of over %d threads are sorted in a temporary file, which failed: %w. "+
@@ -121,7 +121,7 @@ func (t *Timeline) Events() iter.Seq[*Event] {
 		t.empty = true
 		for e := range merge(t.cursors) {
 			t.empty = false
-			if t.spill.err != nil || !yield(e) {
+			if t.overflow.err != nil || !yield(e) {
 				return
 			}
 		}
@@ -129,7 +129,7 @@ func (t *Timeline) Events() iter.Seq[*Event] {
 }
 
 // Err is a failure to read the temporary file. Faults of the trace are warnings.
-func (t *Timeline) Err() error { return t.spill.err }
+func (t *Timeline) Err() error { return t.overflow.err }
 
 // Warnings says what is known to be lacking. Reading the events can add to it.
 func (t *Timeline) Warnings() []string {
@@ -152,5 +152,5 @@ func (t *Timeline) Warnings() []string {
 // Close frees the streams and the temporary file.
 func (t *Timeline) Close() {
 	t.release(len(t.open))
-	t.spill.close()
+	t.overflow.close()
 }

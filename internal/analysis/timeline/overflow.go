@@ -11,9 +11,9 @@ import (
 	"github.com/rankscope/rankscope/internal/portable"
 )
 
-// spill is a temporary file of sections, each with events in order. It has no name, so nothing is left
+// overflow is a temporary file of sections, each with events in order. It has no name, so nothing is left
 // behind however the process ends.
-type spill struct {
+type overflow struct {
 	file     *os.File
 	size     int64
 	sections []*io.SectionReader
@@ -23,7 +23,7 @@ type spill struct {
 // memoryOf lets an event, which holds no pointer, be written and read as it is.
 func memoryOf(e *Event) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(e)), unsafe.Sizeof(*e)) }
 
-func (s *spill) add(events iter.Seq[*Event]) (err error) {
+func (s *overflow) add(events iter.Seq[*Event]) (err error) {
 	if s.file == nil {
 		if s.file, err = portable.CreateNameless(""); err != nil {
 			return err
@@ -41,7 +41,7 @@ func (s *spill) add(events iter.Seq[*Event]) (err error) {
 	return out.Flush()
 }
 
-func (s *spill) cursors() []*cursor {
+func (s *overflow) cursors() []*cursor {
 	cursors := make([]*cursor, len(s.sections))
 	for i, section := range s.sections {
 		c, in := &cursor{stop: func() {}}, bufio.NewReaderSize(section, 1<<15)
@@ -57,7 +57,7 @@ func (s *spill) cursors() []*cursor {
 	return cursors
 }
 
-func (s *spill) close() {
+func (s *overflow) close() {
 	if s.file != nil {
 		_ = s.file.Close() // nothing in it is wanted
 	}
