@@ -48,7 +48,7 @@ func doctorCommand() *cobra.Command {
 				err = errors.New("none on PATH; one is needed only to build the probe")
 			}
 			check("compiler", false, compiler, err)
-			library, err := probe.Library(func() {})
+			library, err := probe.Library(func(string) {})
 			check("probe", true, library, err)
 			check("clock", false, "the processor's counter", launch.CheckClock())
 			check("folder", false, "runs can be recorded here, and survive a crash", launch.CheckFolder("."))

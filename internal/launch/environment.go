@@ -24,7 +24,7 @@ var plainPath = regexp.MustCompile(`^[\pL\pN/._+=@,%-]+$`)
 
 // prepare builds the probe if need be, and returns the command and environment that get it into every rank.
 func prepare(folder string, j job, o Options) (command, env []string, err error) {
-	library, err := probe.Library(func() { o.Say("building the probe, which takes 10 to 20 seconds the first time") })
+	library, err := probe.Library(o.Say)
 	if err != nil {
 		return nil, nil, err
 	}

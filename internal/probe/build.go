@@ -46,20 +46,20 @@ func Compiler() (string, error) {
 	return "", ErrNoCompiler
 }
 
-// Library returns the path of the built probe. If it has to be compiled first, building is called.
-func Library(building func()) (string, error) {
+// Library returns the path of the built probe. If it has to be compiled first, say gets a message for the user.
+func Library(say func(string)) (string, error) {
 	path, unusable := Packaged()
 	if path != "" {
 		return path, nil
 	}
-	path, err := cached(building)
+	path, err := cached(say)
 	if err != nil && unusable != nil {
 		err = fmt.Errorf("%w. Nor can another be built: %w", unusable, err)
 	}
 	return path, err
 }
 
-func cached(building func()) (string, error) {
+func cached(say func(string)) (string, error) {
 	name, err := libraryName()
 	if err != nil {
 		return "", err
@@ -74,7 +74,7 @@ func cached(building func()) (string, error) {
 		if isBuilt(path) {
 			return path, nil
 		}
-		err = buildOnce(path, building)
+		err = buildOnce(path, say)
 		if _, unwritable := errors.AsType[*os.PathError](err); !unwritable {
 			return path, err
 		}
@@ -131,7 +131,7 @@ func Allocators(probe string) string {
 
 // buildOnce lets one of many ranks compile while the others wait. Where locks do not work they all
 // compile, which is only slower.
-func buildOnce(path string, building func()) error {
+func buildOnce(path string, say func(string)) error {
 	compiler, err := Compiler()
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func buildOnce(path string, building func()) error {
 	if isBuilt(path) {
 		return nil
 	}
-	building()
+	say("building the probe, which takes 10 to 20 seconds the first time")
 	return compile(compiler, path)
 }
 

@@ -30,7 +30,7 @@ func TestBuiltProbeIsAGoodGuest(t *testing.T) {
 	var path string
 	for range 2 {
 		var err error
-		if path, err = Library(func() { builds++ }); err != nil {
+		if path, err = Library(func(string) { builds++ }); err != nil {
 			t.Fatal(err)
 		}
 	}

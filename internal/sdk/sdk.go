@@ -70,7 +70,7 @@ func Write(dir string, o Options) (fortran string, err error) {
 // buildLibraries gives each its whole path for a name, which is what a program then asks the loader for. The probe
 // is only their dependency: on a link line it would satisfy the program's MPI calls, and the linker would drop MPI.
 func buildLibraries(work, dir, compiler string, say func(string)) error {
-	built, err := probe.Library(func() { say("building the probe, which takes 10 to 20 seconds the first time") })
+	built, err := probe.Library(say)
 	if err != nil {
 		return err
 	}
