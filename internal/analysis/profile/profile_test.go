@@ -20,7 +20,7 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 const s = time.Second
 
 func compute(t interface{ Fatal(...any) }, processes ...*trace.Process) *Profile {
-	p, err := Compute(tt.New(processes...).Open(), nil)
+	p, err := Choice{}.Compute(tt.New(processes...).Open())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,12 +100,12 @@ func TestHungOrPartlyRecordedRunHasNoEfficiency(t *testing.T) {
 	hung.State, hung.Origin = trace.Died, time.Unix(1000, 0)
 	run := tt.New(hung)
 	run.Ending = &trace.Ending{At: time.Unix(1060, 0)}
-	if p, err := Compute(run.Open(), nil); err != nil || p.Unseen != 59*s || p.Efficiency != nil {
+	if p, err := (Choice{}).Compute(run.Open()); err != nil || p.Unseen != 59*s || p.Efficiency != nil {
 		t.Errorf("%+v, %v", p, err)
 	}
 	run = tt.New(tt.Process(s))
 	run.Ranks = 2
-	if p, err := Compute(partial{run.Open()}, nil); err != nil || p.Efficiency != nil {
+	if p, err := (Choice{}).Compute(partial{run.Open()}); err != nil || p.Efficiency != nil {
 		t.Errorf("%+v, %v", p, err)
 	}
 }
@@ -123,7 +123,7 @@ func (r partial) Process(rank trace.Rank) (*trace.Process, error) {
 func TestFirstAbsentFilesAreNamed(t *testing.T) {
 	run := tt.New(tt.Process(s))
 	run.Ranks = 1000
-	p, err := Compute(partial{run.Open()}, nil)
+	p, err := Choice{}.Compute(partial{run.Open()})
 	if err != nil || len(p.Warnings) != 1 || !strings.HasSuffix(p.Warnings[0], "left out: no 1.rank; no 2.rank; no 3.rank; …") {
 		t.Errorf("%+v, %v", p, err)
 	}

@@ -24,11 +24,6 @@ func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
 	return Choice{Ranks: chosen}.Compute(run)
 }
 
-// ComputeRange profiles the chosen ranks from their events in a range.
-func ComputeRange(run trace.Run, chosen trace.RankSet, within trace.Range) (*Profile, error) {
-	return Choice{Ranks: chosen, Range: &within}.Compute(run)
-}
-
 // Compute profiles what is chosen of a run.
 func (c Choice) Compute(run trace.Run) (*Profile, error) { return c.Sum(run, c.Reader(run)) }
 

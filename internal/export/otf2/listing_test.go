@@ -427,7 +427,7 @@ LEAVE 0 115 "MPI_Send"
 ENTER 0 120 "MPI_Recv"
 LEAVE 0 123 "MPI_Recv"`)
 	lists(t, folder, "1", "MEAS", `MEASUREMENT_ON_OFF 1 102 OFF`)
-	back := must(profile.Compute(must(format.Open(folder)), nil))
+	back := must(profile.Choice{}.Compute(must(format.Open(folder))))
 	if row := back.Functions[len(back.Functions)-1]; row.Calls != 0 || row.Time != 3 || row.SyncWait != 1 || back.Ranks[1].Paused != 21 {
 		t.Errorf("got %+v and %+v", back.Functions, back.Ranks[1])
 	}

@@ -101,7 +101,7 @@ func showAll(t *testing.T, run trace.Run) {
 	for _, rank := range run.Definitions().Recorded {
 		checkModel(t, run, rank)
 	}
-	if p, err := profile.Compute(run, nil); err == nil {
+	if p, err := (profile.Choice{}).Compute(run); err == nil {
 		if summary, err := match.Join(context.Background(), run, match.Options{Memory: 1 << 18}, func() match.Visitor { return match.Visitor{} }); err == nil {
 			p.AddMatching(summary)
 		}

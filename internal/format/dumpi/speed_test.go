@@ -18,7 +18,7 @@ func BenchmarkProfile(b *testing.B) {
 			for err == nil && b.Loop() {
 				var run trace.Run
 				if run, err = dumpi.Open(path); err == nil {
-					_, err = profile.Compute(run, nil)
+					_, err = profile.Choice{}.Compute(run)
 				}
 			}
 			if err != nil {

@@ -58,7 +58,7 @@ func (c damageCheck) expect(what string, at int, data []byte, intact []bool) {
 	if err := os.WriteFile(rankPath(c.run.Definitions().Path, 0), data, 0o666); err != nil {
 		c.t.Fatal(err)
 	}
-	p, err := profile.Compute(c.run, nil)
+	p, err := profile.Choice{}.Compute(c.run)
 	if err != nil || !slices.ContainsFunc(p.Warnings, func(w string) bool { return strings.Contains(w, "0.rank") }) {
 		c.t.Fatalf("%s at byte %d: %v, and no warning in %+v", what, at, err, p)
 	}

@@ -26,13 +26,13 @@ func showAll(dir string) {
 	if err != nil {
 		return
 	}
-	if p, err := profile.Compute(run, nil); err == nil {
+	if p, err := (profile.Choice{}).Compute(run); err == nil {
 		if summary, err := match.Count(context.Background(), run); err == nil {
 			p.AddMatching(summary)
 		}
 		showProfile(p)
 	}
-	if p, err := profile.ComputeRange(run, nil, trace.Range{From: 30, Until: 1e9}); err == nil {
+	if p, err := (profile.Choice{Range: &trace.Range{From: 30, Until: 1e9}}).Compute(run); err == nil {
 		showProfile(p)
 	}
 	if events, err := timeline.Open(run, nil, trace.Whole); err == nil {

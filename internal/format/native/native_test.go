@@ -90,7 +90,7 @@ func TestBadRankIsLeftOutAndNamed(t *testing.T) {
 	foreign.process = append(foreign.process, "job=another"...)
 	for name, data := range map[string][]byte{"another job's": foreign.live(),
 		"cut": sealedForm(typicalFile(1).live())[:100], "empty": {}, "another rank's": sealedForm(typicalFile(0).live())} {
-		p, err := profile.Compute(mustOpen(t, builtRun(t, sealedForm(typicalFile(0).live()), data)), nil)
+		p, err := profile.Choice{}.Compute(mustOpen(t, builtRun(t, sealedForm(typicalFile(0).live()), data)))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -28,7 +28,7 @@ func showAll(t testing.TB, anchor string) {
 	for _, rank := range run.Definitions().Recorded {
 		readAll(t, run, rank)
 	}
-	if p, err := profile.Compute(run, nil); err == nil {
+	if p, err := (profile.Choice{}).Compute(run); err == nil {
 		small := match.Options{Memory: 1 << 18, Workers: 1}
 		if summary, err := match.Join(t.Context(), run, small, func() match.Visitor { return match.Visitor{} }); err == nil {
 			p.AddMatching(summary)
