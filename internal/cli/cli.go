@@ -106,3 +106,9 @@ func say(stderr io.Writer, message string) {
 func wantsColour(w io.Writer) bool {
 	return isTerminal(w) && os.Getenv("NO_COLOR") == ""
 }
+
+func warn(stderr io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		say(stderr, "warning: "+warning)
+	}
+}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -44,27 +43,6 @@ func (o *memoryOptions) check(command *cobra.Command) error {
 		return errors.New("--by index goes with --variable")
 	}
 	return o.parseViews(command, report.MemoryViews)
-}
-
-// needAddresses refuses a run whose memory accesses were not sampled, and says how to have them sampled.
-func needAddresses(run trace.Run, what string) error {
-	d := run.Definitions()
-	switch {
-	case memory.Sampled(d):
-		return nil
-	case d.Format == trace.Perf:
-		return fmt.Errorf("%s needs samples of memory accesses, and %s has only samples of time, which `rankscope report` shows. On x86-64, record "+
-			"with `perf mem record`, with `perf record -e cpu-clock -d --user-regs`, or with `rankscope run --memory`", what, d.Path)
-	}
-	return fmt.Errorf("%s needs samples of memory accesses, and %s has none. %s", what, d.Path, recordAgain(run, "--memory"))
-}
-
-// checkSamples lets a range through without a trace, since samples have their own times.
-func (a *analysisFlags) checkSamples(run trace.Run, what string) error {
-	if err := needAddresses(run, what); err != nil || !run.Definitions().Untimed {
-		return err
-	}
-	return a.checkRange(run)
 }
 
 func (o *memoryOptions) analyse(command *cobra.Command, out io.Writer, run trace.Run) error {
