@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/rankscope/rankscope/internal/format/native"
 )
 
 // RealPath is the same however the run was named.
@@ -33,9 +35,7 @@ func (l Location) StampWith(sources []string) string {
 		}
 	}
 	if info, err := os.Stat(l.Path); err == nil && info.IsDir() {
-		list(l.Path, func(name string) bool {
-			return name == "run.json" || name == "names.json" || name == "ranks" || name == "samples"
-		})
+		list(l.Path, native.IsPart)
 	} else {
 		// An OTF2 archive's parts are named after its anchor, and a DUMPI trace's may have any name.
 		stem := strings.TrimSuffix(filepath.Base(l.Path), filepath.Ext(l.Path))

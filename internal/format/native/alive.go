@@ -21,6 +21,8 @@ const (
 	gone
 )
 
+func (l liveness) lives() bool { return l == alive || l == suspended }
+
 func (f *rankFile) liveness() liveness {
 	if f.sealed {
 		return gone
@@ -47,7 +49,7 @@ func (f *rankFile) liveness() liveness {
 // IsRunningHere reports whether the process that writes a rank's file is known to be alive.
 func IsRunningHere(path string) bool {
 	f, err := readCounters(path)
-	return err == nil && slices.Contains([]liveness{alive, suspended}, f.liveness())
+	return err == nil && f.liveness().lives()
 }
 
 // settled reports whether the file will change no more. One on a scratch disk is moved by its process as that exits.
@@ -69,7 +71,7 @@ func (f *rankFile) state(jobEnded bool) trace.State {
 		return trace.Exited
 	}
 	switch seen := f.liveness(); {
-	case seen == alive || seen == suspended:
+	case seen.lives():
 		return trace.Running
 	case seen == gone || jobEnded || exited || f.DiedUnix != 0:
 		return trace.Died

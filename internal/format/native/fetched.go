@@ -22,17 +22,6 @@ type FetchedSample struct {
 	_                                     [9]byte
 }
 
-// Defined counts the definitions so far.
-func (w *SampleWriter) Defined() int { return int(w.modules + w.instructions + w.variables) }
-
-// Definitions gives a file with all that has been defined so far, and no samples.
-func (w *SampleWriter) Definitions(machine *trace.Machine, facts SampleFacts) []byte {
-	file := NewSampleWriter(machine)
-	file.fresh.add(w.earlier)
-	file.fresh.add(w.fresh)
-	return file.Take(facts)
-}
-
 // FetchedNames names the samples that one process has fetched.
 type FetchedNames struct {
 	Sampled      trace.Sampled
@@ -45,7 +34,7 @@ func NameFetched(paths []string) (*trace.Sampling, []FetchedNames) {
 	survey, files := newSampleSurvey(), make([]*sampleFile, len(paths))
 	for i, path := range paths {
 		var err error
-		if files[i], err = readSampleFile(path, func(*sampleFile, int, []byte) error { return nil }); err != nil {
+		if files[i], err = readSampleFile(path, skipSamples); err != nil {
 			files[i] = &sampleFile{facts: SampleFacts{Notes: []string{
 				fmt.Sprintf("samples have no lines or variables, which are known only during the run that took them: %v", err)}}}
 		}

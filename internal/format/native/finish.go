@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -88,7 +86,7 @@ func (s *survey) add(f *rankFile, settled bool) {
 	s.sizes[int(f.Ranks)]++
 	if !settled {
 		s.callable = f.functions
-		s.running = s.running || slices.Contains([]liveness{alive, suspended}, f.liveness())
+		s.running = s.running || f.liveness().lives()
 	}
 	id := f.process.get("job")
 	if s.jobs[id] == nil {
@@ -158,50 +156,4 @@ func finish(dir string, ranks []trace.Rank, known names) (names, []string, error
 	}
 	current.Sites = append(current.Sites, unsure...)
 	return current, r.problems, nil
-}
-
-// Await gives the ranks of a recording time to end, for as long as patience allows. Ranks on other hosts
-// show their end only if they finish, so they are waited for only if otherHosts is set.
-func Await(dir string, otherHosts bool, patience time.Duration) {
-	const afterFinalize = time.Second // what comes after MPI_Finalize adds nothing to the recording
-	start := time.Now()
-	ranks, _ := listRanks(dir)
-	for _, rank := range ranks {
-		for pause := time.Millisecond; time.Since(start) < patience; pause = min(2*pause, 50*time.Millisecond) {
-			path := rankPath(dir, rank)
-			if isArriving(path) {
-				start = time.Now()
-			} else if f, err := readCounters(path); isAway(err) {
-				if !otherHosts {
-					break
-				}
-			} else if err != nil || f.settled(path) || f.liveness() == unseen && !otherHosts ||
-				f.Flags&flagFinished != 0 && time.Since(start) > afterFinalize {
-				break
-			}
-			time.Sleep(pause)
-		}
-	}
-}
-
-// HasRank reports whether a folder holds a rank's file.
-func HasRank(dir string, rank trace.Rank) bool {
-	_, err := os.Lstat(rankPath(dir, rank))
-	return err == nil
-}
-
-// HasFinished reports whether a rank of a recording has finalised MPI.
-func HasFinished(dir string, rank trace.Rank) bool {
-	f, err := readCounters(rankPath(dir, rank))
-	return err == nil && f.Flags&flagFinished != 0
-}
-
-// Tidy removes what only a running job needs.
-func Tidy(dir string) error { return os.RemoveAll(filepath.Join(dir, WorkName)) }
-
-// Discard removes our files from a folder in which nothing was recorded. The job's own files stay.
-func Discard(dir string) {
-	_ = Tidy(dir)
-	os.Remove(filepath.Join(dir, manifestName))
-	os.Remove(filepath.Join(dir, ranksName))
 }

@@ -151,3 +151,25 @@ func (s *scanner) search(from int64) int64 {
 	}
 	return -1
 }
+
+// readCounters reads no more of a live file than its region and the block that describes its process.
+func readCounters(path string) (*rankFile, error) {
+	file, info, err := openRankFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	f := &rankFile{}
+	if f.readHeader(file) != nil || f.Preamble.RegionSize == 0 {
+		return parseRankFile(file, info.Size(), withoutTails)
+	}
+	if err := f.readRegion(file); err != nil {
+		return nil, err
+	}
+	first, err := readBlock(file, int64(f.Preamble.RegionSize), stretchLimit, nil)
+	if err != nil || first.kind != blockProcess {
+		return nil, errors.New("it ends before the description of its process")
+	}
+	f.process = first.payload
+	return f, nil
+}

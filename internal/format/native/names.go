@@ -164,3 +164,7 @@ func (r *resolver) name(site rawSite) (frames []trace.Frame, sure bool) {
 	}
 	return slices.Clip(frames[:min(len(frames), site.Depth)]), sure
 }
+
+func (m module) identity() symbol.Module {
+	return symbol.Module{Path: m.Path, BuildID: m.BuildID, Size: m.Size, ModTime: m.Modified}
+}

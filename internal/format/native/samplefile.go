@@ -8,10 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/symbol"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -94,10 +92,6 @@ func (d *sampleDefinitions) module(id ModuleID) module {
 	return d.Modules[id-1]
 }
 
-func (m module) identity() symbol.Module {
-	return symbol.Module{Path: m.Path, BuildID: m.BuildID, Size: m.Size, ModTime: m.Modified}
-}
-
 // sampleFile is what has been read of a file of samples so far.
 type sampleFile struct {
 	sampleDefinitions
@@ -120,6 +114,8 @@ func readSampleFile(path string, visit func(f *sampleFile, count int, packed []b
 	}
 	return f, err
 }
+
+func skipSamples(*sampleFile, int, []byte) error { return nil }
 
 // onward serves readBlock, which reads in order, from a stream.
 type onward struct{ io.Reader }
@@ -184,76 +180,4 @@ func (f *sampleFile) define(b block) error {
 	return err
 }
 
-// SampleWriter turns a rank's samples into the bytes of its file.
-type SampleWriter struct {
-	data                             []byte
-	facts                            []byte
-	fresh, earlier                   sampleDefinitions
-	modules, instructions, variables int32
-	block                            sampleCoder
-}
-
-// NewSampleWriter begins a file.
-func NewSampleWriter(machine *trace.Machine) *SampleWriter {
-	w := &SampleWriter{data: order.AppendUint64([]byte(samplesMagic), Version)}
-	w.appendJSON(blockMachine, machine)
-	return w
-}
-
-func (w *SampleWriter) appendJSON(kind uint32, value any) {
-	text, _ := json.Marshal(value) // all are plain data
-	w.data = appendBlock(w.data, kind, packer().EncodeAll(text, nil))
-}
-
-// Module defines a module.
-func (w *SampleWriter) Module(m symbol.Module) ModuleID {
-	w.fresh.Modules = append(w.fresh.Modules, module{m.Path, m.BuildID, m.Size, m.ModTime})
-	w.modules++
-	return ModuleID(w.modules)
-}
-
-// Instruction defines an instruction, with a number that holds in this file.
-func (w *SampleWriter) Instruction(i RawInstruction) trace.InstructionID {
-	w.fresh.Instructions = append(w.fresh.Instructions, i)
-	w.instructions++
-	return trace.InstructionID(w.instructions - 1)
-}
-
-// Variable defines a variable, likewise. Several may come to have one name.
-func (w *SampleWriter) Variable(v RawVariable) trace.VariableID {
-	w.fresh.Variables = append(w.fresh.Variables, v)
-	w.variables++
-	return trace.VariableID(w.variables - 1)
-}
-
-// Add takes a sample in the rank's terms: its Time is that of CLOCK_MONOTONIC, its Timer the number of a path's record
-// or 0, and its Thread the probe's number or OtherThread. Its IP is not stored, but its instruction's.
-func (w *SampleWriter) Add(s *trace.Sample, inRegion bool) {
-	if w.block.encode(s, inRegion); w.block.count == samplesInBlock {
-		w.endBlock()
-	}
-}
-
-func (w *SampleWriter) endBlock() {
-	if len(w.fresh.Modules)+len(w.fresh.Instructions)+len(w.fresh.Variables) > 0 {
-		w.appendJSON(blockDefinitions, w.fresh)
-		w.earlier.add(w.fresh)
-		w.fresh = sampleDefinitions{}
-	}
-	if w.block.count > 0 {
-		w.data = appendBlock(w.data, blockSamples, packer().EncodeAll(w.block.data, order.AppendUint32(nil, uint32(w.block.count))))
-		w.block = sampleCoder{data: w.block.data[:0]}
-	}
-}
-
-// Take gives what is to be appended to the file.
-func (w *SampleWriter) Take(facts SampleFacts) []byte {
-	w.endBlock()
-	if text, _ := json.Marshal(facts); !slices.Equal(text, w.facts) {
-		w.facts = text
-		w.appendJSON(blockFacts, facts)
-	}
-	data := w.data
-	w.data = nil
-	return data
-}
+func samplesPath(dir string, rank trace.Rank) string { return SamplesPath(rankPath(dir, rank)) }

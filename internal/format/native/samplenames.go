@@ -52,8 +52,6 @@ func (d *sampleDefinitions) variableKey(v RawVariable) string {
 	return fmt.Sprintf("%s %q %v", v.Kind, v.Name, v.Shape)
 }
 
-func samplesPath(dir string, rank trace.Rank) string { return SamplesPath(rankPath(dir, rank)) }
-
 // sampleSurvey is what a pass over all files of samples finds.
 type sampleSurvey struct {
 	lock         sync.Mutex
@@ -170,7 +168,7 @@ func surveySamples(dir string, ranks []trace.Rank) *sampleSurvey {
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, rank := range ranks {
 		group.Go(func() error {
-			f, err := readSampleFile(samplesPath(dir, rank), func(*sampleFile, int, []byte) error { return nil })
+			f, err := readSampleFile(samplesPath(dir, rank), skipSamples)
 			if errors.Is(err, fs.ErrNotExist) && !expectsSamples(dir, rank) {
 				return nil
 			} else if err != nil {

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rankscope/rankscope/internal/format/samplenames"
 	"github.com/rankscope/rankscope/internal/trace"
@@ -165,23 +164,4 @@ func partAt(parts []part, offset uint64) part {
 		return part{id: unknownVariable}
 	}
 	return parts[after-1]
-}
-
-// AwaitSamples gives the samplers time to store the last samples of ranks that have died.
-func AwaitSamples(dir string, patience time.Duration) {
-	deadline := time.Now().Add(patience)
-	ranks, _ := listRanks(dir)
-	for _, rank := range ranks {
-		for time.Now().Before(deadline) && awaitsSamples(dir, rank) {
-			time.Sleep(10 * time.Millisecond)
-		}
-	}
-}
-
-func awaitsSamples(dir string, rank trace.Rank) bool {
-	if f, err := readCounters(rankPath(dir, rank)); err != nil || f.Flags&flagExited != 0 || !expectsSamples(dir, rank) {
-		return false // a rank that exits waits for its sampler itself
-	}
-	f, err := readSampleFile(samplesPath(dir, rank), func(*sampleFile, int, []byte) error { return nil })
-	return err != nil || !f.facts.Ended
 }

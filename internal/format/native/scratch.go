@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"time"
 )
 
@@ -26,11 +25,7 @@ func scratchTarget(path string) (target, host string) {
 func OnScratch(dir, scratch string) (paths []string) {
 	host, _ := os.Hostname()
 	entries, _ := os.ReadDir(scratch)
-	later, _ := numbered(dir, "")
-	launches := []string{dir}
-	for _, n := range later {
-		launches = append(launches, filepath.Join(dir, strconv.Itoa(n)))
-	}
+	launches := launchFolders(dir)
 	for _, entry := range entries {
 		match := scratchName.FindStringSubmatch(entry.Name())
 		if match == nil || match[2] != host {
