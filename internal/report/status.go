@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -17,9 +16,9 @@ import (
 // StatusText writes the verdict, the ranks grouped by where they are, and the findings.
 func StatusText(w io.Writer, s *status.Status, colour bool) error {
 	const mostGroups = 12
-	out, style := bufio.NewWriter(w), style{colour}
+	out := newPage(w, Options{Colour: colour})
 	for _, line := range wrap(s.Headline, screenWidth) {
-		fmt.Fprintln(out, style.heading(line))
+		fmt.Fprintln(out, out.style.heading(line))
 	}
 	if s.Verdict == status.Finished {
 		fmt.Fprintf(out, "For where the time went: rankscope report %s\n", ShellWords(s.Path))
@@ -28,16 +27,12 @@ func StatusText(w io.Writer, s *status.Status, colour bool) error {
 	fmt.Fprintln(out)
 	groups := groupPlaces(s)
 	omitted := max(0, len(groups)-mostGroups)
-	groupTable(s, groups[:len(groups)-omitted]).writeText(out, style, 0)
+	groupTable(s, groups[:len(groups)-omitted]).writeText(out, out.style, 0)
 	if omitted > 0 {
 		fmt.Fprintf(out, "… and %s; --ranks picks some ranks, and --format csv shows all.\n", units.Plural(omitted, "more place"))
 	}
 	if len(s.Findings) > 0 {
-		fmt.Fprintf(out, "\n%s\n", style.heading("Findings"))
-	}
-	for i, finding := range s.Findings {
-		const indent = "    "
-		fmt.Fprintf(out, "%-*s%s\n", len(indent), fmt.Sprintf("%d.", i+1), strings.Join(wrap(finding.Text, screenWidth-len(indent)), "\n"+indent))
+		out.findings(s.Findings)
 	}
 	return out.Flush()
 }

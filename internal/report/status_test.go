@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/status"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/trace/tracetest"
@@ -91,5 +93,14 @@ func TestStatusMarksAGuessedFirstDeath(t *testing.T) {
 		if err := StatusText(&text, s, false); err != nil || !strings.Contains(text.String(), want) {
 			t.Errorf("%s: %v\n%s", basis, err, &text)
 		}
+	}
+}
+
+func TestStatusNumbersFindingsPastNine(t *testing.T) {
+	s := receivers(t, 2, "/src/app.c", func(r trace.Rank) trace.Rank { return 1 - r })
+	s.Findings = slices.Repeat([]findings.Finding{{Text: "A finding."}}, 10)
+	var text bytes.Buffer
+	if err := StatusText(&text, s, false); err != nil || !strings.HasSuffix(text.String(), "\n9. A finding.\n10. A finding.\n") {
+		t.Errorf("%v\n%s", err, &text)
 	}
 }
