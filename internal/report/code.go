@@ -57,9 +57,7 @@ func aboutCode(p *profile.Profile) string {
 
 func (s screen) code(limit int, rest string) {
 	if hasCode(s.p) {
-		if omitted := codeTable(s.p.Code).writeText(s, s.style, limit); omitted > 0 {
-			fmt.Fprintf(s, "… and %s more; %s.\n", units.Count(int64(omitted)), rest)
-		}
+		s.leftOut(codeTable(s.p.Code).writeText(s, s.style, limit), rest)
 	}
 	s.note(aboutCode(s.p))
 }

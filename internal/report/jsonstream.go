@@ -36,6 +36,8 @@ func listOf[T any](items []T, convert func(T) any) list {
 	}
 }
 
+func plainList[T any](items []T) list { return listOf(items, func(item T) any { return item }) }
+
 type jsonStream struct {
 	*bufio.Writer
 	scratch bytes.Buffer

@@ -25,10 +25,10 @@ func MemoryJSON(w io.Writer, r *memory.Result) error {
 	}, slices.DeleteFunc(all.tallyToJSON(r.Total), func(f field) bool { return f.key == "share" || f.key == "latency_share" }), object{
 		{"samples_without_address", r.Compute.Samples - r.Total.Samples}, {"samples_in_mpi", r.InMPI.Samples}, {"lost_samples", r.Lost},
 		{"compute_cpu_time_ns", nullIf(r.Measured(), r.Compute.Weight)},
-		{"findings", listOf(findings.Memory(r), func(f findings.Finding) any { return f })},
+		{"findings", plainList(findings.Memory(r))},
 		{"variables", listOf(r.Variables, all.variableToJSON)},
 	}, all.tablesToJSON(), object{
-		{"variable", focus}, {"warnings", listOf(r.Warnings, func(line string) any { return line })},
+		{"variable", focus}, {"warnings", plainList(r.Warnings)},
 	}))
 }
 

@@ -71,9 +71,7 @@ func (s memoryScreen) some(by string) {
 		shares = each(s.Lines, func(p memory.Place) float64 { return s.Share(p.Weight) })
 	}
 	fmt.Fprintln(s)
-	if omitted := s.view(by, false).writeText(s, s.style, notable(shares, mostMemoryRows)); omitted > 0 {
-		fmt.Fprintf(s, "… and %s more; --by %s shows them.\n", units.Count(int64(omitted)), by)
-	}
+	s.leftOut(s.view(by, false).writeText(s, s.style, notable(shares, mostMemoryRows)), "--by "+by+" shows them")
 }
 
 // views lists those that have something to show.
@@ -145,9 +143,7 @@ func (s memoryScreen) oneView(o Options) {
 		s.note("No sample was taken inside a timer.")
 		return
 	}
-	if omitted := s.view(o.By, false).writeText(s, s.style, o.Top); omitted > 0 {
-		fmt.Fprintf(s, "… and %s more; --top 0 shows all.\n", units.Count(int64(omitted)))
-	}
+	s.leftOut(s.view(o.By, false).writeText(s, s.style, o.Top), "--top 0 shows all")
 	notes := []string{"Shares are of " + s.r.Whole() + "."}
 	if s.r.Focus != nil {
 		notes[0] = "Shares are of " + s.r.Whole() + " on " + s.r.Focus.Name + "."

@@ -47,20 +47,6 @@ func (t memoryTables) view(by string, inFull bool) table {
 	return t.variables()
 }
 
-func titleIf(shown bool, title string) string {
-	if shown {
-		return title
-	}
-	return ""
-}
-
-func cellIf(known bool, c cell) cell {
-	if known {
-		return c
-	}
-	return unknown
-}
-
 func amountColumns[Row any](t memoryTables, of func(Row) memory.Amount) []column[Row] {
 	return []column[Row]{
 		{title: "Share", key: "share", value: func(row Row) cell { return share(t.Share(of(row).Weight)) }},

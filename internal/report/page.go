@@ -78,6 +78,13 @@ func (s page) numbered(title string, first int, found []findings.Finding) {
 	}
 }
 
+// leftOut follows a table with how many rows it lacks, if any, and how to see them, as in "--top 0 shows all".
+func (s page) leftOut(rows int, how string) {
+	if rows > 0 {
+		fmt.Fprintf(s, "… and %s more; %s.\n", units.Count(int64(rows)), how)
+	}
+}
+
 // note writes a paragraph.
 func (s page) note(text string) {
 	for _, line := range wrap(text, screenWidth) {

@@ -1,11 +1,11 @@
 package report
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/analysis/profile"
 	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 func pairTable(p *profile.Profile) table {
@@ -29,11 +29,7 @@ func matrix(corner string, ranks int, pairs []profile.Pair) table {
 	}
 	var blocks []*block
 	for first := 0; first < ranks; first += perBlock {
-		name := fmt.Sprint(first)
-		if last := min(first+perBlock, ranks) - 1; last > first {
-			name = fmt.Sprintf("%d-%d", first, last)
-		}
-		blocks = append(blocks, &block{name: name})
+		blocks = append(blocks, &block{name: units.Span(first, min(first+perBlock, ranks)-1, "-")})
 	}
 	for _, m := range pairs {
 		sum := &blocks[int(m.From)/perBlock].sums[int(m.To)/perBlock]

@@ -51,8 +51,8 @@ func RMAJSON(w io.Writer, r *rma.Result, found []findings.Finding, o Options) er
 				{"negative_bounds", nullIf(r.Untimed, missed.Negative)}, {"unreturned_calls", missed.Unreturned},
 				{"calls_without_window", missed.Windowless}, {"without_target", missed.Untargeted}, {"without_size", bytes.Unsized},
 			}},
-			{"findings", listOf(found, func(f findings.Finding) any { return f })},
-			{"warnings", listOf(r.Warnings, func(line string) any { return line })},
+			{"findings", plainList(found)},
+			{"warnings", plainList(r.Warnings)},
 		}))
 }
 

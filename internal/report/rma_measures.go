@@ -160,12 +160,6 @@ func forText(bounds []measure) []measure {
 
 // measureColumns takes the title of the first. The bytes are in text only if the measures are of calls.
 func measureColumns(title string, withBytes, withSpread bool) []column[measure] {
-	shownIf := func(shown bool, title string) string {
-		if shown {
-			return title
-		}
-		return ""
-	}
 	return []column[measure]{
 		{title: title, left: true, value: func(m measure) cell { return words(m.label()) }},
 		{key: "name", value: func(m measure) cell { return words(m.function.Name()) }},
@@ -179,7 +173,7 @@ func measureColumns(title string, withBytes, withSpread bool) []column[measure] 
 			}
 			return count(m.N)
 		}},
-		{title: shownIf(withBytes, "Bytes"), key: "bytes", value: func(m measure) cell {
+		{title: titleIf(withBytes, "Bytes"), key: "bytes", value: func(m measure) cell {
 			return onlyIf(m.function.IsOperation(), knownSize(m.bytes.Known, m.bytes.Unsized))
 		}},
 		{key: "n", value: func(m measure) cell { return onlyIf(!m.unknown, count(m.N)) }},
@@ -187,20 +181,11 @@ func measureColumns(title string, withBytes, withSpread bool) []column[measure] 
 		{title: "Min", key: "min", value: func(m measure) cell { return m.whole(m.Min) }},
 		{title: "Max", key: "max", value: func(m measure) cell { return m.whole(m.Max) }},
 		{title: "Mean", key: "mean", value: func(m measure) cell { return m.quantity(m.Mean(), decimal(m.Mean())) }},
-		{title: shownIf(withSpread, "Median"), key: "median", value: func(m measure) cell { return m.ofSpread(m.Median) }},
-		{title: shownIf(withSpread, "Std dev"), key: "stddev", value: func(m measure) cell { return m.ofSpread(m.StdDev) }},
+		{title: titleIf(withSpread, "Median"), key: "median", value: func(m measure) cell { return m.ofSpread(m.Median) }},
+		{title: titleIf(withSpread, "Std dev"), key: "stddev", value: func(m measure) cell { return m.ofSpread(m.StdDev) }},
 		{key: "clocks_corrected", value: func(m measure) cell { return onlyIf(m.key == boundKey && !m.unknown, truth(!m.uncorrected)) }},
 	}
 }
-
-func onlyIf(applies bool, c cell) cell {
-	if !applies {
-		return cell{}
-	}
-	return c
-}
-
-func truth(is bool) cell { return words(strconv.FormatBool(is)) }
 
 // of is a measure of one of several things.
 type of[Thing any] struct {

@@ -108,7 +108,7 @@ func (t rmaTables) rankColumns() []column[*rma.Rank] {
 			}
 			c := duration(r.Clock.Offset)
 			if r.Clock.Offset < 0 {
-				c.text = "-" + units.Duration(-r.Clock.Offset)
+				c.text = units.Signed(r.Clock.Offset)
 			}
 			return starred(c, hasGuessedOffset(r))
 		}},
@@ -158,7 +158,7 @@ func (t rmaTables) windowColumns() []column[*rma.Window] {
 		{title: "Ranks", key: "members", left: true, value: func(w *rma.Window) cell {
 			known := slices.DeleteFunc(slices.Sorted(slices.Values(w.Members)), func(rank trace.Rank) bool { return rank < 0 })
 			if slices.Equal(known, w.Members) && len(known) > 8 {
-				return cell{units.Ranges(known), runs(known)}
+				return cell{units.Ranges(known), spans(known, "..", " ")}
 			}
 			return cell{units.Ranges(known), inert(joined(w.Members))}
 		}},
@@ -177,21 +177,6 @@ func (t rmaTables) windowColumns() []column[*rma.Window] {
 		epochs("fence_epochs", rma.FenceEpoch), epochs("pscw_access_epochs", rma.AccessEpoch),
 		epochs("pscw_exposure_epochs", rma.ExposureEpoch), epochs("lock_epochs", rma.LockEpoch),
 	})
-}
-
-// runs writes ascending ranks in full, as "0..3 7".
-func runs(ranks []trace.Rank) string {
-	var parts []string
-	for i := 0; i < len(ranks); i++ {
-		first := ranks[i]
-		for i+1 < len(ranks) && ranks[i+1] == ranks[i]+1 {
-			i++
-		}
-		if parts = append(parts, fmt.Sprint(first)); ranks[i] > first {
-			parts[len(parts)-1] += fmt.Sprint("..", ranks[i])
-		}
-	}
-	return strings.Join(parts, " ")
 }
 
 type windowEpoch struct {

@@ -159,19 +159,6 @@ func (g *placeGroup) elapsed() cell {
 	return duration(g.shortest)
 }
 
-// allRanges writes ascending ranks as "0-3,7", leaving none out.
-func allRanges(ranks []trace.Rank) string {
-	var parts []string
-	for len(ranks) > 0 {
-		run := 1
-		for run < len(ranks) && ranks[run] == ranks[run-1]+1 {
-			run++
-		}
-		parts, ranks = append(parts, units.Ranges(ranks[:run])), ranks[run:]
-	}
-	return strings.Join(parts, ",")
-}
-
 // briefRanges fits a narrow column, with the number of ranks where it leaves some out.
 func briefRanges(ranks []trace.Rank) string {
 	const widest = 18

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/analysis/findings"
@@ -142,7 +141,7 @@ func StatusCSV(w io.Writer, s *status.Status) error {
 		field("host", func(p status.Position) cell { return words(p.Host) }),
 		field("role", func(p status.Position) cell { return words(roles[p.Role]) }),
 	}, callColumns("", true), []column[status.Position]{
-		field("polling", func(p status.Position) cell { return words(strconv.FormatBool(p.Polling)) }),
+		field("polling", func(p status.Position) cell { return truth(p.Polling) }),
 		field("for_ns", func(p status.Position) cell { return orUnknown(int(p.For)) }),
 		field("waiting_for", func(p status.Position) cell { return words(allRanges(p.Waiting.Ranks())) }),
 		field("needs", func(p status.Position) cell { return words(string(p.Needs)) }),

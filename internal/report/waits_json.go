@@ -16,7 +16,7 @@ func WaitsJSON(w io.Writer, r *waits.Result) error {
 	return writeJSON(w, object{
 		{"schema", 1}, {"ranks", r.Definitions.Ranks}, {"complete", r.Complete},
 		{"duration_ns", r.Duration}, {"rank_time_ns", r.RankTime}, {"waiting_ns", r.Waiting}, {"unexplained_ns", r.Unexplained},
-		{"findings", listOf(findings.RootCauses(r), func(f findings.Finding) any { return f })},
+		{"findings", plainList(findings.RootCauses(r))},
 		{"matched_messages", c.Matched}, {"unmatched_sends", c.UnmatchedSends}, {"unmatched_receives", c.UnmatchedReceives},
 		{"matched_collectives", c.Collectives}, {"partial_collectives", c.PartialCollectives},
 		{"mismatched_collectives", c.MismatchedCollectives}, {"unreturned_calls", c.Unreturned},
@@ -39,7 +39,7 @@ func WaitsJSON(w io.Writer, r *waits.Result) error {
 			return object{{"rank", r.Rank}, {"waiting_ns", r.Waiting}, {"caused_ns", r.Caused}, {"critical_path_ns", r.OnPath}}
 		})},
 		{"critical_path", t.pathToJSON()},
-		{"warnings", listOf(r.Warnings, func(line string) any { return line })},
+		{"warnings", plainList(r.Warnings)},
 	})
 }
 

@@ -3,6 +3,7 @@ package units
 
 import (
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -71,23 +72,39 @@ func Plural[N ~int | ~int64](n N, noun string) string {
 	return Count(int64(n)) + " " + noun + "s"
 }
 
+// Runs gives the first and last of each run of consecutive numbers in an ascending list.
+func Runs[N ~int | ~int32](numbers []N) iter.Seq2[N, N] {
+	return func(yield func(first, last N) bool) {
+		for i := 0; i < len(numbers); i++ {
+			first := numbers[i]
+			for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+				i++
+			}
+			if !yield(first, numbers[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Span writes "3", or with the mark "-" as "3-7".
+func Span[N ~int | ~int32](first, last N, mark string) string {
+	if first == last {
+		return fmt.Sprint(first)
+	}
+	return fmt.Sprintf("%d%s%d", first, mark, last)
+}
+
 // Ranges writes ascending numbers as "0-3,7". A very long list ends with how many were left out.
 func Ranges[N ~int | ~int32](numbers []N) string {
 	const mostParts = 12
 	var parts []string
-	for i := 0; i < len(numbers); i++ {
+	left := len(numbers)
+	for first, last := range Runs(numbers) {
 		if len(parts) == mostParts {
-			return fmt.Sprintf("%s and %d more", strings.Join(parts, ","), len(numbers)-i)
+			return fmt.Sprintf("%s and %d more", strings.Join(parts, ","), left)
 		}
-		first := numbers[i]
-		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
-			i++
-		}
-		if numbers[i] == first {
-			parts = append(parts, fmt.Sprint(first))
-		} else {
-			parts = append(parts, fmt.Sprintf("%d-%d", first, numbers[i]))
-		}
+		parts, left = append(parts, Span(first, last, "-")), left-int(last-first+1)
 	}
 	return strings.Join(parts, ",")
 }
