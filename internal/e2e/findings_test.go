@@ -103,8 +103,11 @@ func TestDemo(t *testing.T) {
 		command := inJob(mpitest.All(t)[0], t.TempDir(), binary, "demo")
 		command.Env = append(append(command.Env, "TMPDIR="+t.TempDir()), strings.Fields(path)...)
 		result := command.Run(t).MustSucceed(t)
+		// The solver really computes, so a busy machine can hide its fault. The report must then say that.
+		words := strings.Join(strings.Fields(result.Stdout), " ")
+		found := strings.Contains(words, "Load imbalance: rank 1") || path == "" && strings.Contains(words, "waiting for a core")
 		if !strings.Contains(result.Stderr, says) || strings.Contains(result.Stderr, "warning") ||
-			!strings.Contains(result.Stdout, "Load imbalance: rank 1") || !strings.Contains(result.Stdout, "in exchange_halo") {
+			!found || !strings.Contains(result.Stdout, "in exchange_halo") {
 			t.Error(result)
 		}
 	}

@@ -177,7 +177,7 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(WORLD, &rank);
   MPI_Barrier(WORLD);
   if (rank == 0) {
-    puts("started");
+    fputs("started\n", stdout);
     fflush(stdout);
   }
   for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {

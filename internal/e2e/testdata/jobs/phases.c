@@ -18,7 +18,8 @@ static void print_pids(int rank) {
   printf("pid %d\n", getpid());
   fflush(stdout);
   MPI_Barrier(MPI_COMM_WORLD);
-  if (rank == 0) printf("ready\n");
+  // MPICH takes stdout's buffer away, and puts would then write the newline apart.
+  if (rank == 0) fputs("ready\n", stdout);
   fflush(stdout);
 }
 

@@ -15,7 +15,7 @@ static void end_badly(const char *how) {
   if (strcmp(how, "segv") == 0) raise(SIGSEGV);
   if (strcmp(how, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 7);
   if (strcmp(how, "exit") == 0) exit(5);
-  puts("hanging");
+  fputs("hanging\n", stdout);
   fflush(stdout);
   for (;;) pause();
 }

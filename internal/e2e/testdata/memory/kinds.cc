@@ -93,7 +93,7 @@ int main(int argc, char **argv) {
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   visit("early", early);
   visit("global", grid::global_table);
-  if (reuse_an_address()) puts("an address was reused");
+  if (reuse_an_address()) fputs("an address was reused\n", stdout);
   use_the_heap();
   use_mpis_memory();
   use_a_stack("stack");
