@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/report"
 )
 
@@ -51,7 +52,7 @@ func browserFor(address string) *exec.Cmd {
 
 // fileURL puts a slash before a drive's letter, which would otherwise pass for a host.
 func fileURL(path string) string {
-	path, _ = filepath.Abs(path)
+	path, _ = portable.Abs(path)
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/sdk"
 )
@@ -35,7 +36,7 @@ func sdkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			dir, _ := filepath.Abs(args[0])
+			dir, _ := portable.Abs(args[0])
 			flags := report.ShellWords("-I"+filepath.Join(dir, "include"), "-L"+filepath.Join(dir, "lib"))
 			out := command.OutOrStdout()
 			fmt.Fprintf(out, "For GPTL, build with:         %s -lgptlf -lgptl\n", flags)

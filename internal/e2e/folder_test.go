@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/csv"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,5 +108,23 @@ func TestViews(t *testing.T) {
 	r := readReport(t, dir, "--ranks", "0,2")
 	if want := []messageRow{{0, 1, 10, 4000}, {2, 0, 10, 4000}}; !slices.Equal(r.Messages, want) {
 		t.Errorf("messages of ranks 0 and 2: %v", r.Messages)
+	}
+}
+
+func TestOutputAboveAFolderThatWasEnteredByALink(t *testing.T) {
+	m, disk, link := anyMPI(t), t.TempDir(), filepath.Join(t.TempDir(), "scratch")
+	if err := errors.Join(os.Mkdir(disk+"/me", 0o777), os.Symlink(disk+"/me", link)); err != nil {
+		t.Fatal(err)
+	}
+	for _, args := range [][]string{
+		append([]string{"run", "-o", "../run", "--"}, m.Launcher(2, m.Compile(t, ringSource, "-g"))...),
+		{"export", "../run", "--to", "pprof", "-o", "../profile"},
+	} {
+		command := rankscope(args...)
+		command.Dir, command.Env = link, slices.Concat(command.Env, m.Env(), []string{"PWD=" + link})
+		command.Run(t).MustSucceed(t)
+	}
+	if _, err := os.Stat(disk + "/profile"); err != nil || !readFullReport(t, disk+"/run").Complete {
+		t.Errorf("the run is incomplete, or its export is elsewhere: %v", err)
 	}
 }

@@ -34,7 +34,7 @@ func (t Target) To(ctx context.Context, path string, force bool, source Source) 
 		return nil, err
 	}
 	path = filepath.Clean(path)
-	place := resolved(path)
+	place := portable.RealPath(path)
 	work, err := os.MkdirTemp(filepath.Dir(place), ".rankscope-export-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot write into %s: %w", filepath.Dir(path), errors.Unwrap(err))
@@ -59,20 +59,7 @@ func (t Target) CheckPlace(path string, force bool, source Source) error {
 		return fmt.Errorf("%s names a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)
 	}
 	path = filepath.Clean(path)
-	return t.checkPlace(path, resolved(path), force, source)
-}
-
-// resolved follows the links in a path whose last part need not exist.
-func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
-	} else if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-		path = filepath.Join(dir, filepath.Base(path))
-	}
-	if absolute, err := filepath.Abs(path); err == nil {
-		return absolute
-	}
-	return path
+	return t.checkPlace(path, portable.RealPath(path), force, source)
 }
 
 func (t Target) checkPlace(path, place string, force bool, source Source) error {
@@ -89,7 +76,7 @@ func (t Target) checkPlace(path, place string, force bool, source Source) error 
 		}
 	}
 	switch {
-	case portable.Holds(place, resolved(source.Run.Definitions().Path)):
+	case portable.Holds(place, portable.RealPath(source.Run.Definitions().Path)):
 		return fmt.Errorf("%s is or holds the run that is being read. Give -o another name", path)
 	case info.IsDir() && t.Folder == nil:
 		return fmt.Errorf("%s is a folder, and an export to %s is one file. Give -o the name of a file", path, t.Name)

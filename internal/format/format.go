@@ -14,6 +14,7 @@ import (
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/format/otf2"
 	"github.com/rankscope/rankscope/internal/format/perfdata"
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
 )
@@ -58,7 +59,9 @@ func (l Location) Open() (trace.Run, error) {
 func (l Location) Format() trace.Format { return l.reader.format }
 
 // Is reports whether two locations are of one run.
-func (l Location) Is(other Location) bool { return realPath(l.Path) == realPath(other.Path) }
+func (l Location) Is(other Location) bool {
+	return portable.RealPath(l.Path) == portable.RealPath(other.Path)
+}
 
 // Open opens the run that a path names.
 func Open(path string) (trace.Run, error) {
@@ -128,7 +131,7 @@ func perfDataIn(folder string) []Location {
 // below lists the runs in the subfolders of a folder. One that links lead to twice is listed once.
 func below(top string) []Location {
 	var found []Location
-	seen := map[string]bool{realPath(top): true}
+	seen := map[string]bool{portable.RealPath(top): true}
 	level := []string{top}
 	for range mostLevels {
 		var next []string
@@ -139,7 +142,7 @@ func below(top string) []Location {
 				if entry.Type().IsRegular() || isHidden(entry.Name()) || len(seen) > mostFolders {
 					continue
 				}
-				real := realPath(path)
+				real := portable.RealPath(path)
 				if info, err := os.Stat(path); err != nil || !info.IsDir() || seen[real] {
 					continue
 				}
@@ -155,7 +158,7 @@ func below(top string) []Location {
 	}
 	listed := map[string]bool{}
 	return slices.DeleteFunc(found, func(l Location) bool {
-		real := realPath(l.Path)
+		real := portable.RealPath(l.Path)
 		again := listed[real]
 		listed[real] = true
 		return again
@@ -164,14 +167,6 @@ func below(top string) []Location {
 
 // isHidden also holds for the folder that macOS adds to a zip file.
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
-
-func realPath(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
-	}
-	absolute, _ := filepath.Abs(path)
-	return absolute
-}
 
 // SeveralError is the error for a folder that holds more than one run.
 type SeveralError struct {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 func must(t testing.TB, err error) {
@@ -39,7 +40,7 @@ func TestAFolderAboveOneRunNamesIt(t *testing.T) {
 	must(t, os.Symlink("..", "top/a/loop"))
 	must(t, os.Symlink("top/a/b/run/copy", "link"))
 	for _, name := range []string{"top", "top/", "top/a", "top/a/b", "top/a/b/run", "top/a/b/run/run.json", "top/a/b/latest", "link/.."} {
-		if l, err := Locate(name); err != nil || realPath(l.Path) != realPath("top/a/b/run") {
+		if l, err := Locate(name); err != nil || portable.RealPath(l.Path) != portable.RealPath("top/a/b/run") {
 			t.Errorf("%s gave %q, %v", name, l.Path, err)
 		}
 	}

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // RealPath is the same however the run was named.
-func (l Location) RealPath() string { return realPath(l.Path) }
+func (l Location) RealPath() string { return portable.RealPath(l.Path) }
 
 // Stamp changes when any of the run's files does, and takes no longer than listing them.
 func (l Location) Stamp() string { return l.StampWith(nil) }

@@ -5,12 +5,12 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/procfs"
 )
 
@@ -23,8 +23,8 @@ const CourierFlag = "as-courier"
 // killed before it has heard of them.
 func startCourier(folder, scratch string) {
 	self, _ := os.Executable()
-	folder, _ = filepath.Abs(folder)
-	scratch, _ = filepath.Abs(scratch)
+	folder, _ = portable.Abs(folder)
+	scratch, _ = portable.Abs(scratch)
 	command := exec.Command(self, "run", "--"+CourierFlag)
 	command.Dir, command.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	orders, err := command.StdinPipe()

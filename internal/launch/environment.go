@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/probe"
 	"github.com/rankscope/rankscope/internal/sampler"
 )
@@ -28,7 +28,7 @@ func prepare(folder string, j job, o Options) (command, env []string, err error)
 	if err != nil {
 		return nil, nil, err
 	}
-	if folder, err = filepath.Abs(folder); err != nil {
+	if folder, err = portable.Abs(folder); err != nil {
 		return nil, nil, err
 	}
 	var ours preload
@@ -46,7 +46,7 @@ func prepare(folder string, j job, o Options) (command, env []string, err error)
 	}
 	scratch := o.Scratch
 	if scratch != "" {
-		if scratch, err = filepath.Abs(scratch); err != nil {
+		if scratch, err = portable.Abs(scratch); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/format/native"
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // What keepers under the launcher put in the work folder.
@@ -53,7 +54,7 @@ func (j job) keeperName(absoluteFolder string) string {
 func (j job) elect(folder string, o Options) (*keeper, error) {
 	k := &keeper{job: j, Options: o, folder: folder, reporter: true, commandEnded: make(chan struct{}),
 		received: map[syscall.Signal]time.Time{}, manifest: native.Manifest{Command: o.Command, Started: time.Now()}}
-	absolute, err := filepath.Abs(folder)
+	absolute, err := portable.Abs(folder)
 	if err != nil {
 		return nil, err
 	}

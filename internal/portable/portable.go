@@ -24,18 +24,6 @@ func CreateNameless(dir string) (*os.File, error) {
 	return file, nil
 }
 
-// Holds reports whether a path is a folder or lies in it. Both have to be absolute and free of links. It asks the file
-// system, since on macOS and Windows two spellings may name one file.
-func Holds(folder, path string) bool {
-	outer, err := os.Stat(folder)
-	for previous := ""; err == nil && path != previous; previous, path = path, filepath.Dir(path) {
-		if info, err := os.Stat(path); err == nil && os.SameFile(outer, info) {
-			return true
-		}
-	}
-	return false
-}
-
 // ReplaceFile leaves either the old content or the new, whenever it is interrupted.
 func ReplaceFile(path string, data []byte, mode os.FileMode) error {
 	return ReplaceFileWith(path, mode, func(w io.Writer) error {

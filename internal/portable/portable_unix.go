@@ -67,7 +67,7 @@ func TakesEscapes(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // TempDir returns a folder on this host that only this user can write to.
 func TempDir() (string, error) {
-	dir, _ := filepath.Abs(filepath.Join(os.TempDir(), fmt.Sprintf("rankscope-%d", os.Geteuid())))
+	dir, _ := Abs(filepath.Join(os.TempDir(), fmt.Sprintf("rankscope-%d", os.Geteuid())))
 	return dir, MakePrivate(dir)
 }
 

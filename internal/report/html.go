@@ -12,6 +12,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/findings"
 	"github.com/rankscope/rankscope/internal/analysis/overview"
 	"github.com/rankscope/rankscope/internal/analysis/profile"
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 	"github.com/rankscope/rankscope/internal/units"
 )
@@ -99,7 +100,7 @@ func plain(text string) string { return shorten(Printable(text), widestText) }
 // runName leaves out the folders above a run. Other tools' files have names such as traces.otf2, and so keep one.
 func runName(p *profile.Profile) string {
 	path := p.Path
-	if whole, err := filepath.Abs(path); err == nil {
+	if whole, err := portable.Abs(path); err == nil {
 		path = whole
 	}
 	if p.Format != trace.Native {

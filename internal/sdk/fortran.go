@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // fortranCompilers starts with MPI's wrappers, which know the compiler that the user's MPI programs are built with.
@@ -39,7 +41,7 @@ func compileFortran(work, compiler string) error {
 	if err != nil {
 		return err
 	}
-	if command[0], err = filepath.Abs(path); err != nil {
+	if command[0], err = portable.Abs(path); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp(work, "objects-")

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/probe"
 )
 
@@ -36,7 +37,7 @@ type Options struct {
 
 // Write puts an SDK into a folder, or renews the one that is there. It returns the Fortran compiler that it used, or "".
 func Write(dir string, o Options) (fortran string, err error) {
-	if dir, err = filepath.Abs(dir); err != nil {
+	if dir, err = portable.Abs(dir); err != nil {
 		return "", err
 	}
 	if strings.Contains(dir, "$") {

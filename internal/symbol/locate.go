@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // openModule opens the files that describe m: the module itself if it is unchanged, and its
@@ -133,7 +135,7 @@ func buildIDPaths(buildID string, roots []string) []string {
 
 // directoriesOf returns the directory of path, and that of the real file if links lead elsewhere.
 func directoriesOf(path string) []string {
-	if absolute, err := filepath.Abs(path); err == nil {
+	if absolute, err := portable.Abs(path); err == nil {
 		path = absolute
 	}
 	dirs := []string{filepath.Dir(path)}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -25,7 +26,7 @@ const (
 )
 
 func isLaterLaunch(dir string) bool {
-	dir, _ = filepath.Abs(dir)
+	dir, _ = portable.Abs(dir)
 	_, err := strconv.Atoi(filepath.Base(dir))
 	return err == nil && isRun(filepath.Dir(dir))
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -183,13 +182,13 @@ func list(folder string) *listing {
 		switch sound := isAnchor(startOf(path)); {
 		case stem == "" && sound:
 			unpaired = append(unpaired, path)
-		case stem == "" || taken[realPath(stem+".def")]:
+		case stem == "" || taken[portable.RealPath(stem+".def")]:
 		case sound || filepath.Ext(path) == ".otf2" && isChunk(startOf(stem+".def")):
-			taken[realPath(stem+".def")] = true
+			taken[portable.RealPath(stem+".def")] = true
 			l.paired = append(l.paired, besideCompanions(path))
 		}
 	}
-	l.orphans = slices.DeleteFunc(stems, func(stem string) bool { return taken[realPath(stem+".def")] })
+	l.orphans = slices.DeleteFunc(stems, func(stem string) bool { return taken[portable.RealPath(stem+".def")] })
 	for _, path := range unpaired {
 		if copyIn(l.paired, path) == "" && copyIn(l.loose, path) == "" {
 			l.loose = append(l.loose, path)
@@ -294,20 +293,9 @@ func linkAndTarget(path string) []string {
 // named spells a folder so that it ends in its name, which "." and ".." do not.
 func named(folder string) string {
 	if name := filepath.Base(folder); name == "." || name == ".." {
-		return realPath(folder)
+		return portable.RealPath(folder)
 	}
 	return filepath.Clean(folder)
-}
-
-func realPath(path string) string {
-	if runtime.GOOS == "windows" { // which does shorten ".." by its letters, and has a working directory for each drive
-		path, _ = filepath.Abs(path)
-	} else if !filepath.IsAbs(path) {
-		here, _ := os.Getwd()
-		path = here + "/" + path // Join would shorten ".." by its letters
-	}
-	paths := linkAndTarget(path)
-	return paths[len(paths)-1]
 }
 
 func withoutExtension(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
