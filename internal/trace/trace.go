@@ -36,6 +36,9 @@ const MaxRanks = 1 << 22
 // MaxDepth is the most regions that may be open on a thread at once.
 const MaxDepth = 1 << 20
 
+// LongestRun bounds a plausible duration, far enough below the range of int64 for sums over ranks.
+const LongestRun = 5 * 365 * 24 * time.Hour
+
 // Run is a recorded run. Its methods may be called from several goroutines at once.
 type Run interface {
 	Definitions() *Definitions

@@ -150,7 +150,7 @@ func (c clock) correction(first clock) trace.Clock {
 }
 
 func (s scale) duration(ticks int64) time.Duration {
-	const limit = 2 * float64(longestRun)
+	const limit = 2 * float64(trace.LongestRun)
 	return time.Duration(math.Round(max(-limit, min(float64(ticks)*s.nsPerTick, limit))))
 }
 

@@ -13,9 +13,6 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// longestRun bounds a plausible duration, far enough below the range of int64 for sums over ranks.
-const longestRun = 5 * 365 * 24 * time.Hour
-
 var errImplausible = errors.New("its counters are damaged: they give impossible times or sizes")
 
 func (f *rankFile) duration(ticks int64) time.Duration { return f.scale.duration(ticks) }
@@ -73,7 +70,7 @@ func (f *rankFile) toProcess(state trace.State, find locate) (*trace.Process, er
 	} else if f.Flags&flagSyncAsked != 0 {
 		p.Sync = trace.SyncRefused
 	}
-	if span := p.End.Sub(p.Begin); span < 0 || span > longestRun || p.Paused < 0 || p.Paused > longestRun {
+	if span := p.End.Sub(p.Begin); span < 0 || span > trace.LongestRun || p.Paused < 0 || p.Paused > trace.LongestRun {
 		return nil, errImplausible
 	}
 	f.addLifeSigns(p)

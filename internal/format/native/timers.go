@@ -135,7 +135,7 @@ func (t *timerTotals) add(thread *trace.Thread, records []record, gaps *trace.Ga
 		switch spent := t.timeOf(r); {
 		case r.isRoot():
 			places[uint64(r.Detail)<<pathParentShift] = trace.NoPath
-		case r.Count < 0 || spent > longestRun:
+		case r.Count < 0 || spent > trace.LongestRun:
 			return false
 		case r.Site == pathUntraced:
 		case known && r.Site == pathFolded:

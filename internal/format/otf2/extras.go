@@ -101,11 +101,11 @@ func (x *extras) isSound(e *trace.Event) bool {
 	case trace.Enter, trace.Leave:
 		return e.Region != trace.NoRegion
 	case trace.Polls:
-		return e.Number >= 0 && e.Until() >= e.Time && e.Until() < trace.EndOfTime && e.Spent() <= longestRun
+		return e.Number >= 0 && e.Until() >= e.Time && e.Until() < trace.EndOfTime && e.Spent() <= trace.LongestRun
 	case trace.Lost:
 		return e.Until() >= e.Time
 	case trace.SyncWait:
-		return e.Spent() <= longestRun
+		return e.Spent() <= trace.LongestRun
 	case trace.Metric:
 		return e.Tag >= 0 && int(e.Tag) < x.metrics
 	case trace.Collective:

@@ -5,14 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/rankscope/rankscope/internal/format/otf2/extra"
 	"github.com/rankscope/rankscope/internal/trace"
 )
-
-// longestRun bounds a plausible duration, far enough below the range of int64 for sums over ranks.
-const longestRun = 5 * 365 * 24 * time.Hour
 
 var errMisfit = errors.New("they do not fit the archive's definitions")
 
@@ -133,7 +129,7 @@ func (x *extras) readProcess(properties map[string]string) (p trace.Process, err
 }
 
 func plausible[T ~int64](durations ...T) bool {
-	return every(durations, func(d T) bool { return d >= 0 && d <= T(longestRun) })
+	return every(durations, func(d T) bool { return d >= 0 && d <= T(trace.LongestRun) })
 }
 
 func (x *extras) processFits(p *trace.Process) bool {
