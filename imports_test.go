@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +46,29 @@ func TestImportsPointOneWay(t *testing.T) {
 			if imported, ours := layer(path); ours && imported != "portable" && !slices.Contains(strings.Fields(mayImport[importer]), imported) {
 				t.Errorf("%s imports %s", paths[0], path)
 			}
+		}
+	}
+}
+
+func TestTheArchitectureListsEveryPackage(t *testing.T) {
+	page, err := os.ReadFile("docs/architecture.md")
+	output, listErr := exec.Command("go", "list", "./internal/...").Output()
+	if err != nil || listErr != nil {
+		t.Fatal(err, listErr)
+	}
+	table, _, _ := strings.Cut(string(page), "\n## ")
+	listed := map[string]bool{}
+	for _, row := range regexp.MustCompile(`(?m)^\| (\x60[^|]*)`).FindAllStringSubmatch(table, -1) {
+		for name := range strings.FieldsFuncSeq(row[1], func(r rune) bool { return strings.ContainsRune("`, ", r) }) {
+			listed[name] = true
+			if _, err := os.Stat("internal/" + name); err != nil {
+				t.Errorf("%s is listed, but gone", name)
+			}
+		}
+	}
+	for path := range strings.FieldsSeq(string(output)) {
+		if _, name, _ := strings.Cut(path, "/internal/"); !listed[name] && !strings.HasSuffix(name, "test") {
+			t.Errorf("%s is not listed", name)
 		}
 	}
 }
