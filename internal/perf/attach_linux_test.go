@@ -272,7 +272,7 @@ func TestDrainMergesRingsAndEvents(t *testing.T) {
 				if hardware {
 					words = []uint64{e.id, 0x401000, fakePID, time, 0xbeef, uint64(cpu), 1, 300, 2}
 				}
-				e.ring.write(record(recordSample, mode, words...))
+				e.ring.write(record(RecordSample, mode, words...))
 			}
 		}
 	}
@@ -299,7 +299,7 @@ func TestDrainAllocatesNothing(t *testing.T) {
 	k := newFake(nil)
 	r, a := attach(t, k, host(fstest.MapFS{}))
 	e := k.events[a.fds[0]]
-	sample, count := record(recordSample, modeUser, append([]uint64{e.id, 0, 0, 0, 0, 0, 2}, make([]uint64, 17)...)...), 0
+	sample, count := record(RecordSample, modeUser, append([]uint64{e.id, 0, 0, 0, 0, 0, 2}, make([]uint64, 17)...)...), 0
 	allocations := testing.AllocsPerRun(10, func() {
 		for range 1000 {
 			e.ring.write(sample)

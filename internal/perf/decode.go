@@ -22,9 +22,9 @@ const (
 	recordExit        = 4
 	recordThrottle    = 5
 	recordFork        = 7
-	recordSample      = 9
+	RecordSample      = 9
 	recordMmap2       = 10
-	recordLostSamples = 13
+	RecordLostSamples = 13
 )
 
 // The flags in a record's header. The higher ones depend on its type.
@@ -101,11 +101,11 @@ func (d *Decoder) Decode(data []byte, r *Record) (bool, error) {
 
 func kindOf(recordType uint32) Kind {
 	switch recordType {
-	case recordSample:
+	case RecordSample:
 		return Sample
 	case recordMmap, recordMmap2:
 		return Mmap
-	case recordLost, recordLostSamples:
+	case recordLost, RecordLostSamples:
 		return Lost
 	case recordFork:
 		return Fork
@@ -321,7 +321,7 @@ func (f *fields) other(recordType uint32, misc uint16, r *Record) {
 	case recordLost:
 		f.word()
 		r.Lost = f.word()
-	case recordLostSamples:
+	case RecordLostSamples:
 		r.Lost = f.word()
 	case recordComm:
 		r.PID, r.TID = f.pair()

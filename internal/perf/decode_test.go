@@ -110,9 +110,9 @@ func TestRealPEBSRecordsThroughARing(t *testing.T) {
 func TestARingWithABadSizeIsEmptied(t *testing.T) {
 	for _, size := range []uint64{0, 12, 4096} {
 		r := newRing(256)
-		r.write(record(recordSample, 0, 1))
+		r.write(record(RecordSample, 0, 1))
 		r.write(binary.LittleEndian.AppendUint64(nil, size<<48))
-		r.write(record(recordSample, 0, 2))
+		r.write(record(RecordSample, 0, 2))
 		count := 0
 		if r.read(func([]byte) { count++ }); count != 1 || *r.tail != *r.head {
 			t.Errorf("size %d: %d records, %d bytes left", size, count, *r.head-*r.tail)
@@ -125,7 +125,7 @@ var everything = Attribute{
 	SampleType: sampleIdentifier<<1 - 1, ReadFormat: readLost<<1 - 1, BranchType: branchIndex | branchCounters, UserRegisters: x86Registers,
 }
 
-var sampleOfEverything = record(recordSample, modeUser|miscExactIP, slices.Concat(
+var sampleOfEverything = record(RecordSample, modeUser|miscExactIP, slices.Concat(
 	[]uint64{9, 0x401000, 6<<32 | 5, 777, 0xbeef, 9, 9, 3, 4000},
 	[]uint64{2, 0, 0, 0, 0, 0, 0, 0, 0}, // a group of two counters
 	[]uint64{2, 0, 0},                   // a call chain
@@ -161,7 +161,7 @@ func TestRegistersAmongMoreThanWeAskFor(t *testing.T) {
 	var d Decoder
 	d.Add(&Event{Attribute: Attribute{SampleType: sampleUserRegisters, UserRegisters: 0xff0fff}}) // as `perf record --user-regs` has it
 	var got Record
-	_, err := d.Decode(record(recordSample, modeUser, 2, 0, 3, 1, 2, 6, 7, 5, 4, 0x401000, 0x246, 0x33, 0x2b, 8, 9, 10, 11, 12, 13, 14, 15), &got)
+	_, err := d.Decode(record(RecordSample, modeUser, 2, 0, 3, 1, 2, 6, 7, 5, 4, 0x401000, 0x246, 0x33, 0x2b, 8, 9, 10, 11, 12, 13, 14, 15), &got)
 	if err != nil || !got.HasRegisters || got.Registers != [16]uint64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} {
 		t.Errorf("%v, %v", got.Registers, err)
 	}
@@ -174,7 +174,7 @@ func TestIBSKeepsOnlyAccesses(t *testing.T) {
 		weight, source uint64
 		want           bool
 	}{{0, 0x1e05080021, false}, {0, 4, true}, {900<<32 | 49, 2, false}, {50, 2, true}} {
-		if got, err := d.Decode(record(recordSample, modeUser, c.weight, c.source), &Record{}); got != c.want || err != nil {
+		if got, err := d.Decode(record(RecordSample, modeUser, c.weight, c.source), &Record{}); got != c.want || err != nil {
 			t.Errorf("%+v: %v, %v", c, got, err)
 		}
 	}

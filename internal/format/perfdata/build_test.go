@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/perf"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -61,7 +62,7 @@ const loadFromL2 = 0x10468100442
 
 func (m made) record() []byte {
 	const exactlyInUser = 2 | 1<<14
-	return recordOf(recordSample, exactlyInUser, words(m.event+1, m.ip, m.pid<<32|m.pid, m.time, m.address, m.period, 77, m.source))
+	return recordOf(perf.RecordSample, exactlyInUser, words(m.event+1, m.ip, m.pid<<32|m.pid, m.time, m.address, m.period, 77, m.source))
 }
 
 func other(kind uint32, misc, pid, time uint64, parts ...[]byte) []byte {

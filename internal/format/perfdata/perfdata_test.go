@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/rankscope/rankscope/internal/perf"
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
@@ -140,8 +141,8 @@ func TestKindsOfEvent(t *testing.T) {
 }
 
 func TestLossesAreCountedOnce(t *testing.T) {
-	overflow, inAll := other(2, 0, 99, 5, words(1, 30)), other(recordLostSamples, 0, 0, 0, words(42))
-	byHardware, byFilter := other(recordLostSamples, 0, 7, 6, words(100)), other(recordLostSamples, 1<<15, 0, 0, words(1000))
+	overflow, inAll := other(2, 0, 99, 5, words(1, 30)), other(perf.RecordLostSamples, 0, 0, 0, words(42))
+	byHardware, byFilter := other(perf.RecordLostSamples, 0, 7, 6, words(100)), other(perf.RecordLostSamples, 1<<15, 0, 0, words(1000))
 	for want, records := range map[int64][][]byte{30: {overflow}, 42: {overflow, inAll, byFilter}, 142: {overflow, byHardware, inAll}} {
 		if got := mustRead(t, content{events: [][]byte{pebsEvent}, records: append(records, load(7, 1, 1))}.file()); got.lost != want {
 			t.Errorf("%d lost, want %d", got.lost, want)
@@ -151,7 +152,7 @@ func TestLossesAreCountedOnce(t *testing.T) {
 
 func TestLossesOfNoProcessAreSharedOut(t *testing.T) {
 	got := mustRead(t, content{events: [][]byte{pebsEvent}, records: [][]byte{
-		load(7, 1, 1), load(8, 2, 1), load(8, 3, 1), other(recordLostSamples, 0, 0, 0, words(100))}}.file())
+		load(7, 1, 1), load(8, 2, 1), load(8, 3, 1), other(perf.RecordLostSamples, 0, 0, 0, words(100))}}.file())
 	got.want(t, func(s sample) string { return fmt.Sprint(s.Lost) }, "33", "67", "67")
 }
 
@@ -223,7 +224,7 @@ func TestDamageKeepsWhatCameBefore(t *testing.T) {
 	}{
 		"perf was killed":            {killed, 4},
 		"damaged near byte 408":      {with(words(0)), 3},
-		"1 record could not be read": {with(recordOf(recordSample, 2, words(1))), 4},
+		"1 record could not be read": {with(recordOf(perf.RecordSample, 2, words(1))), 4},
 		"is damaged near":            {with(recordOf(recordCompressed, 0, padded("not zstd"))), 3},
 		"hardware trace":             {with(recordOf(recordAuxTrace, 0, words(16)), words(0, 0)), 4},
 	} {

@@ -11,11 +11,8 @@ import (
 	"github.com/rankscope/rankscope/internal/perf"
 )
 
-// The types of record that matter here: two of the kernel's, and those that perf adds.
+// The types of record that perf adds to the kernel's.
 const (
-	recordSample      = 9
-	recordLostSamples = 13
-
 	recordAttribute   = 64
 	recordTracingData = 66
 	recordBuildID     = 67

@@ -97,14 +97,14 @@ func (p *replay) read(data []byte) error {
 	if kind >= recordAttribute {
 		return p.readOwn(kind, data)
 	}
-	if kind == recordSample && p.plan == nil {
+	if kind == perf.RecordSample && p.plan == nil {
 		p.plan = p.choose()
 	}
 	r := &p.record
 	switch wanted, err := p.decoder.Decode(data, r); {
 	case err != nil:
 		p.unreadable++
-	case !wanted && kind == recordSample:
+	case !wanted && kind == perf.RecordSample:
 		p.notAccess++
 	case !wanted:
 	case r.Kind == perf.Lost:
@@ -150,7 +150,7 @@ func (p *replay) noteLoss(kind uint32, misc uint16, r *perf.Record) {
 	const filtered = 1 << 15 // the user chose to drop them
 	lost := min(r.Lost, 1<<40)
 	switch {
-	case kind != recordLostSamples:
+	case kind != perf.RecordLostSamples:
 		p.overflowed += lost
 		p.lostByPID[r.PID] += lost
 	case misc&filtered != 0:
