@@ -195,7 +195,9 @@ func siteTable(p *profile.Profile, full bool) table {
 	shown := slices.Concat([]rowColumn{siteColumn(p, " "), nameColumn(p, "Function")}, ifTimed(p, shareColumn(p)), []rowColumn{callsColumn})
 	if full {
 		const room = 28
-		if slices.ContainsFunc(p.Sites, func(r profile.Row) bool { return first(r).Line == 0 || width(framesCell(p.Frames(r.Site), " ").text) > room }) {
+		if slices.ContainsFunc(p.Sites, func(r profile.Row) bool {
+			return first(r).Line == 0 || width(framesCell(p.Frames(r.Site), " ").text) > room
+		}) {
 			shown[0] = siteColumn(p, "\n    ")
 		}
 		shown = append(shown, rowColumn{title: "Bytes", value: func(r profile.Row) cell {
