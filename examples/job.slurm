@@ -6,7 +6,8 @@
 #SBATCH --signal=TERM@120
 
 # Use as: sbatch job.slurm ./app [ARG...]
-run=rankscope-job-$SLURM_JOB_ID
+# A requeued job keeps its id, and rankscope never overwrites a run.
+run=rankscope-job-$SLURM_JOB_ID${SLURM_RESTART_COUNT:+-$SLURM_RESTART_COUNT}
 
 srun rankscope run -o "$run" --trace --scratch "${TMPDIR:-/tmp}/rankscope-$SLURM_JOB_ID" \
 	--hang-after 10m --kill-on-hang "$@"
