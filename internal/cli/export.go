@@ -74,7 +74,7 @@ func exportCommand() *cobra.Command {
 
 func (o *exportOptions) export(command *cobra.Command, args []string, target export.Target) error {
 	return o.parallel.do(command, args, sharedJob{
-		dir: filepath.Dir(filepath.Clean(o.output)), question: fmt.Sprint(target.Name, " ", o.ranks, o.within),
+		dir: filepath.Join(o.output, ".."), question: fmt.Sprint(target.Name, " ", o.ranks, o.within),
 		check: func(run trace.Run) error { return o.checkRun(run, target) },
 		share: func(ctx context.Context, team *tasks.Team, run trace.Run) (err error) {
 			target.Write, err = parquet.Share(ctx, team, o.source(run))

@@ -212,6 +212,13 @@ func TestParallelReportToAFile(t *testing.T) {
 	expectOnly(t, dir, "out.csv")
 }
 
+func TestParallelExportIntoTheWorkingDirectory(t *testing.T) {
+	run, many, one := haloRun(t, nativetest.Halo{Ranks: 4, Steps: 3, Traced: true}), t.TempDir(), t.TempDir()
+	likeSlurm(2)(t, many, "export", run, "--to", "parquet", "--parallel", "-o", ".").MustSucceed(t)
+	alone(t, one, "export", run, "--to", "parquet", "-o", ".").MustSucceed(t)
+	expectSameTables(t, many, one)
+}
+
 func TestParallelWithoutALauncher(t *testing.T) {
 	run, dir := haloRun(t, nativetest.Halo{Ranks: 3, Steps: 10}), t.TempDir()
 	result := alone(t, dir, "report", run, "--parallel").MustSucceed(t)
