@@ -20,7 +20,7 @@ func WaitsJSON(w io.Writer, r *waits.Result) error {
 		{"matched_messages", c.Matched}, {"unmatched_sends", c.UnmatchedSends}, {"unmatched_receives", c.UnmatchedReceives},
 		{"matched_collectives", c.Collectives}, {"partial_collectives", c.PartialCollectives},
 		{"mismatched_collectives", c.MismatchedCollectives}, {"unreturned_calls", c.Unreturned},
-		{"clocks", object{{"backwards_messages", c.Backwards}, {"backwards_collective_calls", c.BackwardsCollectives},
+		{"clocks", object{{"backward_messages", c.Backwards}, {"backward_collective_calls", c.BackwardsCollectives},
 			{"repairs", c.Repairs}, {"largest_repair_ns", c.LargestRepair}}},
 		{"efficiency", t.efficiencyToJSON()},
 		{"estimates", object{{"ideal_network_ns", r.IdealNetwork}, {"what_if_ns", r.AsAsked}}},
