@@ -12,6 +12,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/format"
 	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 const (
@@ -94,13 +95,13 @@ func explain(stderr io.Writer, err error) {
 	say(stderr, err.Error())
 	if several, ok := errors.AsType[*format.SeveralError](err); ok {
 		for _, run := range several.Runs {
-			fmt.Fprintf(stderr, "  %s\n", report.Printable(run))
+			fmt.Fprintf(stderr, "  %s\n", units.Printable(run))
 		}
 	}
 }
 
 func say(stderr io.Writer, message string) {
-	fmt.Fprintf(stderr, "rankscope: %s\n", report.Printable(message))
+	fmt.Fprintf(stderr, "rankscope: %s\n", units.Printable(message))
 }
 
 func wantsColour(w io.Writer) bool {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/demo"
 	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 func demoCommand() *cobra.Command {
@@ -46,7 +47,7 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			if cannotRecord != nil {
-				fmt.Fprintf(stderr, "\nThe fault is in rows_of, in halo.c. That and the run are in %s\n", report.Printable(dir))
+				fmt.Fprintf(stderr, "\nThe fault is in rows_of, in halo.c. That and the run are in %s\n", units.Printable(dir))
 				return nil
 			}
 			self, _ := os.Executable()

@@ -17,7 +17,7 @@ import (
 	"github.com/rankscope/rankscope/internal/format/native"
 	"github.com/rankscope/rankscope/internal/launch"
 	"github.com/rankscope/rankscope/internal/probe"
-	"github.com/rankscope/rankscope/internal/report"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 func doctorCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func doctorCommand() *cobra.Command {
 					verdict, result = map[bool]string{true: "FAIL", false: "note"}[required], err.Error()
 					healthy = healthy && !required
 				}
-				fmt.Fprintf(command.OutOrStdout(), "%-4s  %-8s  %s\n", verdict, name, report.Printable(result))
+				fmt.Fprintf(command.OutOrStdout(), "%-4s  %-8s  %s\n", verdict, name, units.Printable(result))
 			}
 			packaged, unusable := probe.Packaged()
 			if packaged != "" || unusable != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/rankscope/rankscope/internal/portable"
 	"github.com/rankscope/rankscope/internal/report"
 	"github.com/rankscope/rankscope/internal/sdk"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 func sdkCommand() *cobra.Command {
@@ -45,7 +46,7 @@ func sdkCommand() *cobra.Command {
 			if used == "" {
 				tell("warning: no Fortran compiler works here, so there are no Fortran modules. Name one with --fc")
 			} else {
-				fmt.Fprintf(out, "The Fortran modules are for %s; --fc names another compiler.\n", report.Printable(used))
+				fmt.Fprintf(out, "The Fortran modules are for %s; --fc names another compiler.\n", units.Printable(used))
 			}
 			return nil
 		}),

@@ -74,9 +74,9 @@ func (s diffScreen) change() {
 		side := s.Sides[i]
 		what := ShellWords(side.Command...)
 		if what == "" {
-			what = units.Plural(side.Size(), "rank") + ", " + Printable(cmp.Or(side.Producer, string(side.Format)))
+			what = units.Plural(side.Size(), "rank") + ", " + units.Printable(cmp.Or(side.Producer, string(side.Format)))
 		}
-		s.fact(label, Printable(sideName(side))+": "+what)
+		s.fact(label, units.Printable(sideName(side))+": "+what)
 	}
 	s.scope()
 	if s.Untimed {
@@ -216,9 +216,7 @@ func (s diffScreen) detail(o Options) {
 	case o.By == "run":
 		s.runs().writeText(s, s.style, 0)
 	default:
-		if omitted := s.view(o.By).writeText(s, s.style, o.Top); omitted > 0 {
-			fmt.Fprintf(s, "… and %s more; --top 0 shows all.\n", units.Count(int64(omitted)))
-		}
+		s.leftOut(s.view(o.By).writeText(s, s.style, o.Top), "--top 0 shows all")
 		s.legend(false)
 	}
 }

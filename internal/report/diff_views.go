@@ -231,8 +231,8 @@ func whereCell(row diff.Row) cell {
 		if was.Line = now.Line; was.Place() == now.Place() {
 			old = strconv.Itoa(frameOn(row, 0).Line)
 		}
-		place := Printable(now.Place())
-		c.text = place + " (was " + Printable(old) + ")" + c.text[len(place):]
+		place := units.Printable(now.Place())
+		c.text = place + " (was " + units.Printable(old) + ")" + c.text[len(place):]
 	}
 	return c
 }
@@ -283,7 +283,7 @@ func (t diffTables) ratings() []rating {
 func (t diffTables) runs() table {
 	type col = column[diff.Side]
 	columns := []col{
-		{title: "Run", key: "name", left: true, value: func(s diff.Side) cell { return cell{Printable(sideName(s)), inert(s.Name)} }},
+		{title: "Run", key: "name", left: true, value: func(s diff.Side) cell { return cell{units.Printable(sideName(s)), inert(s.Name)} }},
 		{title: "Ranks", key: "ranks", value: func(s diff.Side) cell { return count(int64(s.Size())) }},
 		{key: "repeats", value: func(s diff.Side) cell { return number(len(s.Repeats)) }},
 		{key: "complete", value: func(s diff.Side) cell { return words(strconv.FormatBool(s.Flaw() == "")) }},

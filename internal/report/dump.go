@@ -10,6 +10,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/analysis/timeline"
 	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 // The words of a dump. docs/dump.md lists them, and scripts rely on them.
@@ -65,7 +66,7 @@ func Dump(w io.Writer, d *trace.Definitions, events iter.Seq[*timeline.Event]) e
 
 // oneField keeps a user's text from acting on a terminal, or from being split at a blank.
 func oneField(s string) string {
-	return strings.ReplaceAll(Printable(strings.ReplaceAll(s, `\`, `\\`)), " ", `\x20`)
+	return strings.ReplaceAll(units.Printable(strings.ReplaceAll(s, `\`, `\\`)), " ", `\x20`)
 }
 
 func siteFields(site trace.Site) string {

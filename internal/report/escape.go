@@ -5,25 +5,13 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
-)
 
-// Printable spells out whatever in a user's text could act on a terminal, such as an escape sequence.
-func Printable(s string) string {
-	var out strings.Builder
-	for _, r := range s {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return out.String()
-}
+	"github.com/rankscope/rankscope/internal/units"
+)
 
 // printableJSON escapes what an encoder leaves raw but could act on a terminal, such as U+009B. Each write is whole JSON.
 type printableJSON struct{ io.Writer }
@@ -51,7 +39,7 @@ func (w printableJSON) Write(document []byte) (int, error) {
 
 // inert keeps a spreadsheet from taking a user's text for a formula.
 func inert(s string) string {
-	s = Printable(s)
+	s = units.Printable(s)
 	if strings.IndexAny(strings.TrimLeft(s, " "), "=+-@") == 0 {
 		return "'" + s
 	}
@@ -67,7 +55,7 @@ func ShellWords(words ...string) string {
 		if !bareWord.MatchString(word) {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
-		quoted[i] = Printable(word)
+		quoted[i] = units.Printable(word)
 	}
 	return strings.Join(quoted, " ")
 }

@@ -95,7 +95,7 @@ func HTML(w io.Writer, p *profile.Profile, found []findings.Finding, timeline *o
 	return out.Flush()
 }
 
-func plain(text string) string { return shorten(Printable(text), widestText) }
+func plain(text string) string { return shorten(units.Printable(text), widestText) }
 
 // runName leaves out the folders above a run. Other tools' files have names such as traces.otf2, and so keep one.
 func runName(p *profile.Profile) string {

@@ -84,7 +84,7 @@ func drawTimeline(p *profile.Profile, grid *overview.Grid) (*timelinePlot, error
 		}
 	}
 	for i, region := range grid.Regions {
-		t.Regions = append(t.Regions, swatch{shorten(Printable(p.Regions[region].Name), 48), hex(regionColours[i])})
+		t.Regions = append(t.Regions, swatch{shorten(units.Printable(p.Regions[region].Name), 48), hex(regionColours[i])})
 	}
 	if len(t.Regions) > 0 {
 		t.Regions = append(t.Regions, swatch{"another region, or none", hex(regionColours[overview.MostRegions])})

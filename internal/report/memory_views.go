@@ -11,6 +11,7 @@ import (
 	"github.com/rankscope/rankscope/internal/analysis/memory"
 	"github.com/rankscope/rankscope/internal/analysis/samples"
 	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 // MemoryViews are what `memory --by` takes.
@@ -84,16 +85,6 @@ func tallyColumns[Row any](t memoryTables, withParts bool, of func(Row) memory.T
 	return columns
 }
 
-func frameColumns[Row any](of func(Row) trace.Frame) []column[Row] {
-	return []column[Row]{
-		{key: "file", value: func(row Row) cell { return words(of(row).File) }},
-		{key: "line", value: func(row Row) cell { return orUnknown(of(row).Line) }},
-		{key: "function", value: func(row Row) cell { return words(of(row).Function) }},
-		{key: "module", value: func(row Row) cell { return words(of(row).Module) }},
-		{key: "offset", value: func(row Row) cell { return orUnknown(of(row).Offset) }},
-	}
-}
-
 // topVariable has nothing to say in text where one variable was chosen.
 func topVariable[Row any](t memoryTables, of func(Row) memory.Row) column[Row] {
 	return column[Row]{title: titleIf(t.r.Focus == nil, "Most on"), key: "top_variable", left: true, value: func(row Row) cell {
@@ -135,11 +126,11 @@ func (t memoryTables) lines() table {
 	type col = column[memory.Place]
 	return tableOf[memory.Place]{rows: t.Lines, columns: slices.Concat([]col{
 		{title: "Line", left: true, value: func(p memory.Place) cell {
-			text := Printable(samples.LineName(p.Frame))
+			text := units.Printable(samples.LineName(p.Frame))
 			if source := sourceText(p); source != "" {
-				text += "\n    " + Printable(source)
+				text += "\n    " + units.Printable(source)
 			} else if f := p.Frame; f.Line == 0 && f.Module != "" && f.Function != "" { // both are long
-				text = Printable(f.Place()) + "\n    in " + Printable(f.Function)
+				text = units.Printable(f.Place()) + "\n    in " + units.Printable(f.Function)
 			}
 			return cell{text: text}
 		}},

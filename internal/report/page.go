@@ -48,7 +48,7 @@ func (s page) longFact(label, text string) {
 // wrap breaks a text into lines of a width, and makes it printable.
 func wrap(text string, most int) []string {
 	var lines []string
-	for word := range strings.FieldsSeq(Printable(text)) {
+	for word := range strings.FieldsSeq(units.Printable(text)) {
 		word = shorten(word, most)
 		if last := len(lines) - 1; last >= 0 && width(lines[last])+1+width(word) <= most {
 			lines[last] += " " + word
@@ -127,7 +127,7 @@ func ranksFact(ranks, shown int, hosts []string) string {
 	if len(hosts) == 0 {
 		return strings.TrimSuffix(text, ",")
 	}
-	names := Printable(strings.Join(hosts[:min(len(hosts), mostHosts)], ", "))
+	names := units.Printable(strings.Join(hosts[:min(len(hosts), mostHosts)], ", "))
 	if len(hosts) > mostHosts {
 		names += ", …"
 	}

@@ -44,7 +44,7 @@ func RMAJSON(w io.Writer, r *rma.Result, found []findings.Finding, o Options) er
 			{"calls", d.otherCalls(r.Costs)},
 			{"complete", r.Complete},
 			{"timed", !r.Untimed},
-			{"clocks_corrected", nullIf(r.Untimed, !hasUncorrectedClocks(r))},
+			{"clocks_corrected", nullIf(r.Untimed, !r.HasUncorrectedClocks())},
 			{"exact_median_up_to", stats.ExactUpTo},
 			{"left_out", object{
 				{"no_origin_bound", nullIf(r.Untimed, missed.Unclosed)}, {"no_target_completion", nullIf(r.Untimed, missed.Unpaired)},

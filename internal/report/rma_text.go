@@ -243,7 +243,7 @@ func (s rmaScreen) byRank() {
 	tableOf[*rma.Rank]{columns, ranks}.writeText(s, s.style, 0)
 	s.omitted(omitted, "for which others waited less")
 	details(s, ranks, columns[:1], true, func(r *rma.Rank) ([]measure, []measure) { return measuresOf(s.Result, r.Costs, true) })
-	s.aboutClocks(hasUncorrectedClocks(s.Result) || slices.ContainsFunc(ranks, hasGuessedOffset))
+	s.aboutClocks(s.HasUncorrectedClocks() || slices.ContainsFunc(ranks, hasGuessedOffset))
 }
 
 func (s rmaScreen) byWindow() {
@@ -284,7 +284,7 @@ func (s rmaScreen) byEpoch() {
 		}
 		details(s, epochs, first, false, func(e windowEpoch) ([]measure, []measure) { return measuresOf(s.Result, e.Costs, e.window.Uncorrected) })
 	}
-	s.aboutClocks(hasUncorrectedClocks(s.Result))
+	s.aboutClocks(s.HasUncorrectedClocks())
 }
 
 func (s rmaScreen) byFence() {
@@ -300,7 +300,7 @@ func (s rmaScreen) byFence() {
 	}
 	tableOf[windowEpoch]{s.fenceColumns(), fences}.writeText(s, s.style, 0)
 	s.omitted(omitted, "with a smaller range")
-	s.aboutClocks(hasUncorrectedClocks(s.Result))
+	s.aboutClocks(s.HasUncorrectedClocks())
 }
 
 func (s rmaScreen) byTarget() {

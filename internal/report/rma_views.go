@@ -45,10 +45,6 @@ func RMACSV(w io.Writer, r *rma.Result, o Options) error {
 	return tableOf[measure]{all, slices.Concat(rankMeasures(r, r.Ranks), durations, windowMeasures(r, r.Windows), bounds)}.writeCSV(w)
 }
 
-func hasUncorrectedClocks(r *rma.Result) bool {
-	return slices.ContainsFunc(r.Windows, func(w *rma.Window) bool { return w.Uncorrected })
-}
-
 func (t rmaTables) time(d time.Duration) cell {
 	if t.Untimed || d == rma.Unknown {
 		return unknown
@@ -91,7 +87,7 @@ func waitedFor(r *rma.Rank) (sum time.Duration) {
 }
 
 func (t rmaTables) rankColumns() []column[*rma.Rank] {
-	uncorrected := hasUncorrectedClocks(t.Result)
+	uncorrected := t.HasUncorrectedClocks()
 	ofWaiting := func(c cell) cell {
 		if !showsWaiting(t.Result) {
 			return unknown

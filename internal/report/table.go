@@ -23,7 +23,7 @@ const screenWidth = 100
 // unknown is empty in CSV.
 type cell struct{ text, exact string }
 
-func words(s string) cell  { return cell{Printable(s), inert(s)} }
+func words(s string) cell  { return cell{units.Printable(s), inert(s)} }
 func count(n int64) cell   { return cell{units.Count(n), strconv.FormatInt(n, 10)} }
 func size(n int64) cell    { return cell{units.Bytes(n), strconv.FormatInt(n, 10)} }
 func share(s float64) cell { return cell{units.Percent(s), strconv.FormatFloat(s, 'f', 6, 64)} }

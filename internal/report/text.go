@@ -103,7 +103,7 @@ func (s screen) overview() {
 	}
 	s.fact("Ranks", ranksFact(p.Definitions.Ranks, len(p.Ranks), hostsOf(p)))
 	if library := p.Ranks[0].Library; library != "" {
-		s.fact("MPI", Printable(library))
+		s.fact("MPI", units.Printable(library))
 	}
 	if p.Untimed {
 		s.fact("Run time", "unknown: the trace was recorded without wall times"+s.caveats())
@@ -182,7 +182,7 @@ func (s screen) runTime() string {
 	}
 	switch end, took := p.Ending, p.Ending.At.Sub(p.Started); {
 	case end.Signal != "":
-		text += fmt.Sprintf(" (the command was ended by %s after %s)", Printable(end.Signal), units.Duration(took))
+		text += fmt.Sprintf(" (the command was ended by %s after %s)", units.Printable(end.Signal), units.Duration(took))
 	case end.ExitCode != 0:
 		text += fmt.Sprintf(" (the command exited with status %d after %s)", end.ExitCode, units.Duration(took))
 	case took > p.Duration+max(p.Duration/10, time.Second/2):
@@ -205,9 +205,7 @@ func (s screen) topCalls() {
 	if s.noCalls() {
 		return
 	}
-	if omitted := functionTable(s.p, bySelfTime(s.p)).writeText(s, s.style, functions); omitted > 0 {
-		fmt.Fprintf(s, "… and %s more; --by function shows them.\n", units.Count(int64(omitted)))
-	}
+	s.leftOut(functionTable(s.p, bySelfTime(s.p)).writeText(s, s.style, functions), "--by function shows them")
 	s.threads()
 	s.estimates()
 	s.waits("function", collectives)

@@ -174,7 +174,7 @@ func siteColumn(p *profile.Profile, separator string) rowColumn {
 func framesCell(frames []trace.Frame, separator string) cell {
 	var lines []string
 	for _, f := range frames {
-		place, function := Printable(f.Place()), Printable(f.Function)
+		place, function := units.Printable(f.Place()), units.Printable(f.Function)
 		switch {
 		case function == "":
 			lines = append(lines, place)
@@ -206,12 +206,7 @@ func siteTable(p *profile.Profile, full bool) table {
 		shown = append(shown, ifTimed(p, minColumn)...)
 	}
 	shown = append(shown, ifTimed(p, maxColumn)...)
-	return tableOf[profile.Row]{rows: p.Sites, columns: slices.Concat(shown, []rowColumn{
-		{key: "file", value: func(r profile.Row) cell { return words(first(r).File) }},
-		{key: "line", value: func(r profile.Row) cell { return orUnknown(first(r).Line) }},
-		{key: "function", value: func(r profile.Row) cell { return words(first(r).Function) }},
-		{key: "module", value: func(r profile.Row) cell { return words(first(r).Module) }},
-		{key: "offset", value: func(r profile.Row) cell { return orUnknown(first(r).Offset) }},
+	return tableOf[profile.Row]{rows: p.Sites, columns: slices.Concat(shown, frameColumns(first), []rowColumn{
 		{key: "callers", value: func(r profile.Row) cell {
 			return words(strings.Join(each(p.Frames(r.Site)[1:], trace.Frame.String), "; "))
 		}},
@@ -294,4 +289,14 @@ func sizeTable(p *profile.Profile) table {
 		{title: "Count", key: "count", value: func(s profile.Size) cell { return count(s.Count) }},
 		{title: "Bytes", key: "bytes", value: func(s profile.Size) cell { return size(s.Bytes) }},
 	}}
+}
+
+func frameColumns[Row any](of func(Row) trace.Frame) []column[Row] {
+	return []column[Row]{
+		{key: "file", value: func(row Row) cell { return words(of(row).File) }},
+		{key: "line", value: func(row Row) cell { return orUnknown(of(row).Line) }},
+		{key: "function", value: func(row Row) cell { return words(of(row).Function) }},
+		{key: "module", value: func(row Row) cell { return words(of(row).Module) }},
+		{key: "offset", value: func(row Row) cell { return orUnknown(of(row).Offset) }},
+	}
 }

@@ -141,8 +141,8 @@ func (s waitsScreen) topCauses() {
 func (s waitsScreen) oneView(o Options) {
 	if s.Waiting == 0 && o.By != "rank" && o.By != "path" {
 		s.note("No waiting was seen.")
-	} else if omitted := s.view(o.By, false).writeText(s, s.style, o.Top); omitted > 0 {
-		fmt.Fprintf(s, "… and %s more; --top 0 shows all.\n", units.Count(int64(omitted)))
+	} else {
+		s.leftOut(s.view(o.By, false).writeText(s, s.style, o.Top), "--top 0 shows all")
 	}
 	switch completion, p := s.Patterns[waits.Completion].Time, s.CriticalPath; {
 	case o.By == "cause" && s.Unexplained > 0:

@@ -55,7 +55,7 @@ func (j job) run(name string) diff.Run {
 }
 
 func profiled(name string, r *tracetest.Run) diff.Run {
-	p, err := profile.Compute(r.Open(), nil)
+	p, err := profile.Choice{}.Compute(r.Open())
 	if err != nil {
 		panic(err)
 	}
@@ -195,7 +195,7 @@ func TestDoubts(t *testing.T) {
 		return job{work: base.work, edit: func(r *tracetest.Run) { r.Processes[0].Command = command }}
 	}
 	expectFindings(t, compare(with("old/app", "-n", "5"), with("new/app", "-n", "5")))
-	expectFindings(t, compare(with("app", "-n", "5"), with("app", "-n", "9")), "different_setup:its arguments (-n 5 / -n 9)")
+	expectFindings(t, compare(with("app", "-n", "5"), with("app", "-n", "9")), "different_setup:the program's arguments (-n 5 / -n 9)")
 }
 
 func TestCheck(t *testing.T) {

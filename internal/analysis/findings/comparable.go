@@ -53,7 +53,7 @@ var settings = []struct {
 		}
 		return ""
 	}},
-	{"its arguments", true, func(r diff.Run) string {
+	{"the program's arguments", true, func(r diff.Run) string {
 		if command := r.Ranks[0].Command; len(command) > 0 {
 			return cmp.Or(strings.Join(command[1:], " "), "none")
 		}

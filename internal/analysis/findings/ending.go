@@ -111,7 +111,7 @@ func unfinishedRanks(p *profile.Profile) []Finding {
 	opening := whoIsUnfinished(p)
 	sentences := []string{opening + "."}
 	for _, group := range groups[:min(len(groups), mostGroups)] {
-		sentences = append(sentences, fmt.Sprintf("%s: %s.", capital(units.Numbered("rank", group.ranks)), group.fate(p)))
+		sentences = append(sentences, fmt.Sprintf("%s: %s.", units.Capital(units.Numbered("rank", group.ranks)), group.fate(p)))
 	}
 	if len(groups) == 1 {
 		sentences = []string{fmt.Sprintf("%s: %s.", opening, groups[0].fate(p))}
@@ -140,7 +140,7 @@ func whoIsUnfinished(p *profile.Profile) string {
 	} else if len(live) > 1 {
 		parts = append(parts, units.Numbered("rank", live)+" are still running")
 	}
-	return capital(strings.Join(parts, ", and "))
+	return units.Capital(strings.Join(parts, ", and "))
 }
 
 func whatUnfinishedRanksShow(p *profile.Profile) string {

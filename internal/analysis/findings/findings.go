@@ -61,5 +61,3 @@ func callFrom(text string, frames []trace.Frame) string {
 	}
 	return text
 }
-
-func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

@@ -66,7 +66,7 @@ func TestFindings(t *testing.T) {
 		"another program":            {ranks{scheduled("a", 2*s, 0, 2, 0), scheduled("a", s, s, 200, 1)}, "shared_cores", 1, "other threads or programs"},
 		"another program, on all":    {ranks{scheduled("a", s, s, 200, 0), scheduled("a", s, s, 200, 1)}, "shared_cores", 0, "The same holds for 1 other rank."},
 	} {
-		p, err := profile.Compute(tt.New(c.ranks...).Open(), nil)
+		p, err := profile.Choice{}.Compute(tt.New(c.ranks...).Open())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -145,7 +145,7 @@ func example(p *profile.Profile, e match.Example) string {
 	if e.Region != trace.NoRegion {
 		text += " in " + describe(p, profile.Key{Region: e.Region, Site: e.Site})
 	}
-	return capital(text) + "."
+	return units.Capital(text) + "."
 }
 
 func unmatchedCollectives(p *profile.Profile) []Finding {

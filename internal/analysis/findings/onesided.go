@@ -88,7 +88,7 @@ func straggler(r *rma.Result, rank *rma.Rank, rankTime time.Duration) []Finding 
 		cost += fmt.Sprintf(", %s of all ranks' time", units.Percent(profile.Share(d.Waited, rankTime)))
 	}
 	clocks := ""
-	if slices.ContainsFunc(r.Windows, func(w *rma.Window) bool { return w.Uncorrected }) {
+	if r.HasUncorrectedClocks() {
 		clocks = "The hosts' clocks could not be corrected, so this may be wrong."
 	}
 	return finding("straggler", rank.Rank,

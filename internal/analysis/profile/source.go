@@ -19,12 +19,7 @@ type Choice struct {
 	Tree  bool         // also work out the call tree
 }
 
-// Compute profiles the chosen ranks of a run from their totals, and looks for damage in their traces.
-func Compute(run trace.Run, chosen trace.RankSet) (*Profile, error) {
-	return Choice{Ranks: chosen}.Compute(run)
-}
-
-// Compute profiles what is chosen of a run.
+// Compute profiles what is chosen of a run, and looks for damage in its traces.
 func (c Choice) Compute(run trace.Run) (*Profile, error) { return c.Sum(run, c.Reader(run)) }
 
 // Reader gives what a profile needs of one rank. Several goroutines may call it.

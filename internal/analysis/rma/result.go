@@ -250,3 +250,8 @@ func (o *Omissions) add(more Omissions) {
 	o.Windowless += more.Windowless
 	o.Untargeted += more.Untargeted
 }
+
+// HasUncorrectedClocks reports whether the clocks of any window's members may not agree.
+func (r *Result) HasUncorrectedClocks() bool {
+	return slices.ContainsFunc(r.Windows, func(w *Window) bool { return w.Uncorrected })
+}

@@ -149,7 +149,7 @@ func (d *diagnosis) waitsForEnded() []trace.Rank {
 	ended := slices.DeleteFunc(d.waitedForBy(stuck), func(id trace.Rank) bool { return d.ranks[id].State != trace.Finished })
 	if len(ended) > 0 {
 		d.note("waits_for_ended", ended[0], fmt.Sprintf("%s got through MPI_Finalize while others still needed %s.",
-			capital(ranks(ended)), agree(ended, "it", "them")), d.whereabouts(stuck, nil))
+			units.Capital(ranks(ended)), agree(ended, "it", "them")), d.whereabouts(stuck, nil))
 		return stuck
 	}
 	waiters := d.ranksWhere(func(r *rank) bool { return r.live() && r.inMPI() && r.threads[0].Needs != NeedsAny })

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 // collectives names who is missing from the collectives in which ranks have waited for long, the largest first.
@@ -73,7 +74,7 @@ func (d *diagnosis) missing(g *gathering) {
 	}
 	waiters = slices.Compact(waiters)
 	missing := g.missing.Ranks()
-	opening := fmt.Sprintf("%s %s waiting in %s", capital(ranks(waiters)), d.be(waiters), d.callOf(g))
+	opening := fmt.Sprintf("%s %s waiting in %s", units.Capital(ranks(waiters)), d.be(waiters), d.callOf(g))
 	if len(missing) == 0 {
 		if g.unknown > 0 {
 			d.note("missing_from_collective", trace.NoRank, fmt.Sprintf("%s. Of its members, %d cannot be named: "+

@@ -12,8 +12,6 @@ import (
 
 func ranks(list []trace.Rank) string { return units.Numbered("rank", list) }
 
-func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
-
 // agree picks the word for one rank or several.
 func agree(list []trace.Rank, singular, plural string) string {
 	if len(list) == 1 {
@@ -92,5 +90,5 @@ func (d *diagnosis) whereabouts(list []trace.Rank, more func([]trace.Rank) strin
 	if len(places) > mostExamples {
 		parts = append(parts, "others "+d.be(nil)+" elsewhere")
 	}
-	return capital(strings.Join(parts, "; ")) + "."
+	return units.Capital(strings.Join(parts, "; ")) + "."
 }

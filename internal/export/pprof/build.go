@@ -8,14 +8,12 @@ import (
 	"io"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/rankscope/rankscope/internal/export"
 	"github.com/rankscope/rankscope/internal/trace"
+	"github.com/rankscope/rankscope/internal/units"
 )
 
 const (
@@ -153,17 +151,7 @@ func (b *builder) location(frame trace.Frame) *profile.Location {
 }
 
 // text also spells out controls, such as those that turn text round, since pprof prints names to a terminal as they are.
-func text(s string) string {
-	var out strings.Builder
-	for _, r := range export.ValidText(s) {
-		if !unicode.IsGraphic(r) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+func text(s string) string { return units.Printable(export.ValidText(s)) }
 
 func writeZipped(w io.Writer, p *profile.Profile) error {
 	zipped := gzip.NewWriter(w)
