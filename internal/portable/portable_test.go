@@ -114,7 +114,7 @@ func TestBrokenPipe(t *testing.T) {
 }
 
 func TestAFailedReplacementLeavesTheOldFileAndNoOther(t *testing.T) {
-	dir := t.TempDir()
+	dir := tempDir(t)
 	path := filepath.Join(dir, "settings")
 	if err := errors.Join(ReplaceFile(path, []byte("first"), 0o600), ReplaceFile(path, []byte("second"), 0o600)); err != nil {
 		t.Fatal(err)
