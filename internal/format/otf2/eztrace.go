@@ -1,6 +1,7 @@
 package otf2
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,9 @@ import (
 )
 
 const ezTrace = "EZTrace"
+
+// EZTrace does not sign its archives, but has its own way to name threads.
+var ezTraceThread = regexp.MustCompile(`^P#\d+T#\d+$`)
 
 // noteEZTrace marks and warns of what that tool leaves out.
 func noteEZTrace(d *trace.Definitions) {
@@ -36,7 +40,7 @@ func noteEZTrace(d *trace.Definitions) {
 		}
 	}
 	if slices.Sort(withoutMessages); withoutMessages != nil {
-		d.Warnings = append(d.Warnings, "EZTrace 2.0 records no messages for "+strings.Join(withoutMessages, " or ")+
+		d.Warnings = append(d.Warnings, "EZTrace records no messages for "+strings.Join(withoutMessages, " or ")+
 			", so the messages between ranks may be too few")
 	}
 }

@@ -60,5 +60,5 @@ func TestRealEZTraceRun(t *testing.T) {
 	if r.Matched != 20 || r.leftOver() != 0 || !r.warns("EZTrace", "MPI_Sendrecv") {
 		t.Errorf("%+v", r)
 	}
-	comparePrint(t, filepath.Join(folder, "pair_trace/eztrace_log.otf2"))
+	comparePrint(t, opened(t, folder).Definitions().Path)
 }

@@ -208,7 +208,7 @@ func (r *run) noteOddities(g *globals) {
 	if r.extras != nil {
 		return
 	}
-	if d.Producer == "" && slices.Contains(d.Regions, trace.Region{Name: "EZTrace finalize"}) {
+	if d.Producer == "" && ezTraceThread.MatchString(g.text(g.locations[0].name)) {
 		d.Producer = ezTrace
 	}
 	if d.Producer == ezTrace {
