@@ -4,8 +4,9 @@ export CGO_ENABLED = 0
 
 DEMO_PACKAGES = gcc libc6-dev openmpi-bin libopenmpi-dev
 MPI_PACKAGES = $(DEMO_PACKAGES) g++ gfortran mpich libmpich-dev
+# Debian 13's python3-otf2 needs six, and does not say so.
 TEST_PACKAGES = $(MPI_PACKAGES) python3-mpi4py binutils clang dwz \
-	otf2-tools libotf2-trace-dev python3-otf2 eztrace protobuf-compiler chromium hwloc-nox linux-perf cmake pkg-config git groff-base
+	otf2-tools libotf2-trace-dev python3-otf2 python3-six eztrace protobuf-compiler chromium hwloc-nox linux-perf cmake pkg-config git groff-base
 LINT_PACKAGES = $(MPI_PACKAGES) clang-format clang-tidy shellcheck pyflakes3 mypy
 RELEASE_TEST_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user wine wine64 bash-completion
 DUCKDB ?= $(HOME)/.cache/rankscope-test-duckdb

@@ -163,9 +163,9 @@ func TestRandomInstructionsAgreeWithObjdump(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "code")
 	check(t, os.WriteFile(path, all, 0o666))
 	listing := disassemble(t, path, "-D", "-bbinary", "-mi386:x86-64", "-Mintel64")
-	// objdump lets any instruction broadcast, and knows some that no program can use.
+	// objdump lets any instruction broadcast, and knows some that no program can use, or that we leave alone (APX).
 	mayBroadcast := regexp.MustCompile(`^v(cvt\w+|[^m]\w+p[sdh]|(max|min|mul)p[sdh]|p(add|sub|and|x?or|mull|ternlog|perm|cmpu?)[dq]) `)
-	unused := regexp.MustCompile(`\b([cd]r\d+|vmread|vmwrite|insertq|extrq|movsxd ([a-d]x|[sd]i|[sb]p|r\d+w))\b`)
+	unused := regexp.MustCompile(`\b([cd]r\d+|vmread|vmwrite|rex2|insertq|extrq|movsxd ([a-d]x|[sd]i|[sb]p|r\d+w))\b`)
 	compareAll(t, slices.DeleteFunc(listing, func(l listed) bool {
 		return !starts[l.address] || unused.MatchString(l.text) || strings.Contains(l.text, "BCST") && !mayBroadcast.MatchString(l.text)
 	}))
