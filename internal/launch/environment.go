@@ -62,7 +62,9 @@ func prepare(folder string, j job, o Options) (command, env []string, err error)
 		sampler.RequestVariable + "=" + request,
 		"RANKSCOPE_PROGRAM=" + encodePath(program),
 	}
-	return withProbeInOptions(o.Command, ours), override(os.Environ(), append(settings, openMPIForwarding(settings)...)), nil
+	command = withProbeInOptions(o.Command, ours)
+	forwarding := openMPIForwarding(settings, !slices.Equal(command, o.Command))
+	return command, override(os.Environ(), append(settings, forwarding...)), nil
 }
 
 // encodePath lets any path through a launcher's remote shell.
@@ -86,9 +88,13 @@ func (p preload) around(users string) string {
 // Version 4 can start its daemons with them, and version 5 has a list of what to pass on. The other ways
 // harm some jobs: mca_base_env_list aborts one that uses -x, and a fork agent cannot find a program that
 // is named without "./", or has "=" in its path.
-func openMPIForwarding(settings []string) []string {
+func openMPIForwarding(settings []string, preloadsByOption bool) []string {
 	const agent, list = "OMPI_MCA_orte_launch_agent", "PMIX_MCA_pmdl_ompi_include_envars"
-	forwarding := []string{list + "=" + cmp.Or(os.Getenv(list), "OMPI_*") + "," + preloadVariable + ",RANKSCOPE_*"}
+	names := cmp.Or(os.Getenv(list), "OMPI_*") + ",RANKSCOPE_*"
+	if !preloadsByOption { // in some builds the list overrides -x, which would lose the user's library
+		names += "," + preloadVariable
+	}
+	forwarding := []string{list + "=" + names}
 	if !slices.ContainsFunc(settings, func(s string) bool { return !plainPath.MatchString(strings.ReplaceAll(s, ":", "")) }) {
 		forwarding = append(forwarding, agent+"=env "+strings.Join(settings, " ")+" "+cmp.Or(os.Getenv(agent), "orted"))
 	}
