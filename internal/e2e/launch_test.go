@@ -49,6 +49,9 @@ func TestOneKeeperStaysUnderTheLauncher(t *testing.T) {
 
 func TestOnlySomeRanksProbed(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		if m.Run(t, 1, "true", ":", "-n", "1", "true").Signal == syscall.SIGSEGV {
+			t.Skip("this launcher crashes on two programs, as Debian 13's does")
+		}
 		ring := m.Compile(t, ringSource)
 		for name, c := range map[string]struct {
 			first, second []string
@@ -190,7 +193,8 @@ func TestAnotherToolKeepsWorking(t *testing.T) {
 func TestAddressSanitizer(t *testing.T) {
 	m := anyMPI(t)
 	// Some kernels randomise addresses more widely than this sanitizer's runtime can bear.
-	job := m.Launcher(2, "env", "ASAN_OPTIONS=detect_leaks=0", "setarch", "-R", m.Compile(t, ringSource, "-fsanitize=address"))
+	// It also crashes on UCX's reading of another process.
+	job := m.Launcher(2, "env", "ASAN_OPTIONS=detect_leaks=0", "UCX_TLS=self,posix", "setarch", "-R", m.Compile(t, ringSource, "-fsanitize=address"))
 	for _, flags := range [][]string{nil, {"--memory"}} {
 		dir, _ := record(t, m, job, flags...)
 		expectRing(t, readFullReport(t, dir), 2)

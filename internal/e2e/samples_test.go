@@ -136,7 +136,9 @@ func TestSamplesNameEveryKindOfMemory(t *testing.T) {
 		}
 		for rank := range trace.Rank(2) {
 			samples, how := readSamples(t, dir, rank)
-			if how.Cut || how.Lost > 0 || len(how.Notes) > 0 {
+			// Some builds of Open MPI do that as they start.
+			notes := slices.DeleteFunc(how.Notes, func(note string) bool { return strings.Contains(note, "allocate and free so often") })
+			if how.Cut || how.Lost > 0 || len(notes) > 0 {
 				t.Errorf("rank %d: %+v", rank, how)
 			}
 			counts := countBy(walked(t, samples), func(s namedSample) string { return s.timer + ": " + s.variable.Name })

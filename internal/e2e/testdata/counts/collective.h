@@ -24,7 +24,7 @@ static int form, out[CAPACITY], in[CAPACITY];
 static int in_place;  // such a call overwrites its input, so it cannot be started twice
 
 static inline int can_restart(const char *collective) {
-#ifdef MPICH_4_0  // Its scatter, which the second uses between two groups, fails when started again.
+#ifdef MPICH_4  // Its scatter, which the second uses between two groups, fails when started again.
   if (!strcmp(collective, "MPI_Scatter") || !strcmp(collective, "MPI_Reduce_scatter_block")) return 0;
 #endif
   (void)collective;

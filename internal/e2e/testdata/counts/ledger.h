@@ -11,6 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
+#define MPICH_4
+#endif
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
 #define MPICH_4_0
 // gcc takes its MPI_STATUSES_IGNORE for an array that is too short.
