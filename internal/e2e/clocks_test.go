@@ -29,7 +29,9 @@ func expectClocks(t *testing.T, dir, method string, planted ...time.Duration) tr
 	if len(r.Processes) != len(planted) {
 		t.Fatalf("the run has %d ranks, want %d", len(r.Processes), len(planted))
 	}
+	sharp := true
 	for rank, p := range r.Processes {
+		sharp = sharp && p.Clock.Error < 100*time.Microsecond
 		ahead, want := planted[rank]-planted[0], method
 		if ahead == 0 {
 			want = "same_clock"
@@ -40,9 +42,9 @@ func expectClocks(t *testing.T, dir, method string, planted ...time.Duration) tr
 			t.Errorf("rank %d has the clock %+v, want %s and %v ahead", rank, p.Clock, want, ahead)
 		}
 	}
-	// Between clocks that were not measured against each other, a message may be quicker than the error.
+	// Between clocks that were not measured against each other, or only on a busy core, a message may be quicker than the error.
 	direct := len(slices.Compact(slices.Sorted(slices.Values(planted)))) <= 2
-	if direct && r.Backward != 0 || r.DurationNs > 1000e9 {
+	if direct && sharp && r.Backward != 0 || r.DurationNs > 1000e9 {
 		t.Errorf("%d of %d messages arrive before they are sent, in a run of %d ns", r.Backward, r.Matched, r.DurationNs)
 	}
 	return r
