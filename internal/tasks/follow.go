@@ -121,16 +121,17 @@ func (f *follower) leave(_ context.Context, err error) bool {
 		err = <-f.ended
 	}
 	var failure string
+	tell := func() { f.Fail(errors.New(f.own.name(f.Number) + " " + failure)) }
 	if err != errLeaderDone && err != errLeaderFailed {
 		if failure = wordsFor(err); !isStop(err) {
-			f.Fail(errors.New(f.own.name(f.Number) + " " + failure))
+			tell()
 		}
 	}
 	_ = f.publish(func(s *status) { s.Ended, s.Failure, f.silent = true, failure, true })
 	// A signal mostly comes to all, and task 0 then tells of it. If it came to this task alone, a launcher may answer
 	// its exit by signalling the rest, and task 0 would name itself.
 	if isStop(err) && !f.leaderEndsSoon() {
-		f.Fail(errors.New(f.own.name(f.Number) + " " + failure))
+		tell()
 	}
 	return err == errLeaderDone
 }
