@@ -68,8 +68,12 @@ func (s served) usage() (seconds, megabytes float64) {
 	var user, system float64
 	_, err = fmt.Sscan(strings.Join(strings.Fields(fields)[11:], " "), &user, &system)
 	check(err)
+	peak := peakOf(process)
+	if peak == 0 {
+		check(fmt.Errorf("%s/status gives no peak memory", process))
+	}
 	const ticksPerSecond = 100
-	return (user + system) / ticksPerSecond, peakOf(process) / 1e3
+	return (user + system) / ticksPerSecond, peak / 1e3
 }
 
 func (s served) stop() {
