@@ -42,6 +42,7 @@ func analyseRun(t *testing.T, run trace.Run, c Choice) *Result {
 		t.Fatal(err)
 	}
 	checkSums(t, r)
+	checkRunningAhead(t, run, r)
 	return r
 }
 

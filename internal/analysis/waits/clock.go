@@ -2,6 +2,7 @@ package waits
 
 import (
 	"math"
+	"slices"
 
 	"github.com/rankscope/rankscope/internal/trace"
 )
@@ -86,15 +87,24 @@ func (c *clock) jump(r *repair, to trace.Time, withRamp bool) int {
 	return len(c.noted) - points
 }
 
-// noteSend takes the recorded time of a send, and the repaired one of its receive. A ramp only rises, so a send's limit makes
-// those of earlier ones needless unless they are lower.
+// noteSend takes the recorded time of a send, and the repaired one of its receive; sends may come in any order. A ramp only rises,
+// so a send's limit makes those of earlier ones needless unless they are lower.
 func (c *clock) noteSend(r *repair, sent, received trace.Time) {
 	const most = 64
-	limit, n := float64(received-r.latency-sent), len(c.limits)
-	for n > 0 && c.limits[n-1].at <= sent && (c.limits[n-1].shift >= limit || n == most) {
-		n--
+	limit, later := float64(received-r.latency-sent), len(c.limits)
+	for later > 0 && c.limits[later-1].at >= sent {
+		if later--; c.limits[later].shift <= limit {
+			return
+		}
 	}
-	if c.limits = c.limits[:n]; n == 0 || c.limits[n-1].at <= sent {
-		c.limits = append(c.limits, bend{at: sent, shift: limit})
+	needless := later
+	if later < len(c.limits) && c.limits[later].at == sent {
+		later++
+	}
+	for needless > 0 && c.limits[needless-1].shift >= limit {
+		needless--
+	}
+	if c.limits = slices.Replace(c.limits, needless, later, bend{at: sent, shift: limit}); len(c.limits) > most {
+		c.limits = slices.Delete(c.limits, most-1, most)
 	}
 }

@@ -1,6 +1,8 @@
 package waits
 
 import (
+	"cmp"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -56,4 +58,28 @@ func TestACollectiveThatEndsBeforeItsLastMemberComes(t *testing.T) {
 	r := analyse(t, p, Choice{})
 	equal(t, "counts", r.Counts, Counts{Collectives: 1, BackwardsCollectives: 1, Repairs: 1, LargestRepair: 5})
 	equal(t, "waiting, which is no longer than the call", r.Waiting, 10)
+}
+
+// A ramp keeps to the lowest limit among the sends that it has yet to pass.
+func TestSendsMayBeNotedInAnyOrder(t *testing.T) {
+	forSeeds(t, 50, func(t *testing.T, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		var c clock
+		var all []bend
+		for range 30 {
+			sent, transit := trace.Time(random.IntN(20)), trace.Time(random.IntN(40))
+			c.noteSend(&usualRepair, sent, sent+transit)
+			all = append(all, bend{at: sent, shift: float64(transit)})
+		}
+		slices.SortFunc(all, func(a, b bend) int { return cmp.Or(cmp.Compare(b.at, a.at), cmp.Compare(a.shift, b.shift)) })
+		var want []bend
+		for _, limit := range all {
+			if len(want) == 0 || limit.shift < want[0].shift {
+				want = slices.Insert(want, 0, limit)
+			}
+		}
+		if !slices.Equal(c.limits, want) {
+			t.Errorf("got %v, want %v", c.limits, want)
+		}
+	})
 }

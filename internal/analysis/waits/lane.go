@@ -15,7 +15,8 @@ type lane struct {
 	clock  clock
 	ledger ledger
 	state  laneState
-	silent bool // it has ended, or passed its rank's horizon
+	turn   int64 // the key of its next step
+	silent bool  // it has ended, or passed its rank's horizon
 
 	// These are about the call that it is in, or about to enter.
 	serial       int64
@@ -34,6 +35,11 @@ type lane struct {
 	wait, lesserWait wait
 	window           *windowCall // nil, or ownWindow if it is on a window
 	ownWindow        windowCall
+	// mayRunAhead says that the call concerns only its partners, of which the first few are known to have passed the next step.
+	mayRunAhead bool
+	partners    []*lane
+	passed      int
+	follows     bool // it is among ahead.followers
 
 	waits       int64 // so far, with their time and the part of it that each tracked cause is to blame for
 	waited      time.Duration
@@ -53,6 +59,8 @@ const (
 	blocked // it cannot return before something that has yet to come
 	ended
 )
+
+func (l *lane) isGoing() bool { return l.state == entering || l.state == leaving }
 
 type span struct{ from, until trace.Time }
 

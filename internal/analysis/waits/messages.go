@@ -156,7 +156,7 @@ func (s *sweep) send(l *lane, o *op) {
 	}
 	m := s.sendOn(l, c, plainMessage)
 	if m.synchronous = o.state&synchronous != 0; o.request != 0 {
-		l.rank.requests.put(o.request, pending{sent: m})
+		l.rank.requests.put(o.request, pending{sent: m, peer: o.peer})
 	} else {
 		s.completeSend(l, m)
 	}
@@ -216,7 +216,7 @@ func (s *sweep) post(l *lane, o *op) {
 	}
 	// One that is still unresolved was not seen to end, or not with a word of what it got. Some tools leave millions of those.
 	if m := s.postReceive(l, o); o.request != 0 && o.state&unresolved == 0 {
-		l.rank.requests.put(o.request, pending{received: m})
+		l.rank.requests.put(o.request, pending{received: m, peer: o.peer})
 	} else {
 		s.release(m)
 	}

@@ -30,14 +30,18 @@ func checkCounts(t *testing.T, run trace.Run, r *Result) {
 		[3]int64{m.Collectives, m.PartialCollectives, m.MismatchedCollectives})
 }
 
+// withoutSources drops the two kinds of a wrong order, which the reference does not tell apart.
+func withoutSources(all times) times {
+	maps.DeleteFunc(all, func(name string, _ time.Duration) bool { return strings.Contains(name, "_source") })
+	return all
+}
+
 func TestPatternsEqualTheReference(t *testing.T) {
 	forSeeds(t, 50, func(t *testing.T, seed uint64) {
 		s := simulate(settings{seed: seed, steps: 150})
 		run := s.program().Open()
 		r := analyseRun(t, run, Choice{})
-		got := waitsOf(r)
-		maps.DeleteFunc(got, func(name string, _ time.Duration) bool { return strings.Contains(name, "_source") })
-		expect(t, "waits", got, referenceOf(s).patterns())
+		expect(t, "waits", withoutSources(waitsOf(r)), referenceOf(s).patterns())
 		checkCounts(t, run, r)
 	})
 }
@@ -114,7 +118,7 @@ func TestRangesAndRanksDivideTheWaiting(t *testing.T) {
 // checkFrugally computes a result again with all in a file, and with the ledgers pruned as often as can be.
 func checkFrugally(t *testing.T, run trace.Run, r *Result) {
 	t.Helper()
-	frugal, err := r.Choice.compute(t.Context(), run, tuning{repair: usualRepair})
+	frugal, err := r.Choice.compute(t.Context(), run, tuning{manyLanes: usualTuning.manyLanes, repair: usualRepair})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -34,6 +34,16 @@ func (r *requests[T]) put(id trace.RequestID, value T) {
 	place.id, place.value, r.open = id, value, r.open+1
 }
 
+func (r *requests[T]) get(id trace.RequestID) (value T, found bool) {
+	if r.open == 0 || id == 0 {
+		return value, false
+	} else if place := r.place(id); place.id == id {
+		return place.value, true
+	}
+	value, found = r.rest[id]
+	return value, found
+}
+
 func (r *requests[T]) take(id trace.RequestID) (value T, found bool) {
 	if r.open == 0 || id == 0 {
 		return value, false

@@ -1,6 +1,7 @@
 package waits
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -23,6 +24,7 @@ type simulation struct {
 type settings struct {
 	seed  uint64
 	steps int
+	ranks int // or 0 for a few
 	// coarse gives short times, so that many things happen at once, and calls that take none.
 	coarse bool
 	// plain leaves out what a trace cannot tell for sure: whether a send that lasts is waiting, and meetings long ago.
@@ -51,7 +53,7 @@ type part struct {
 
 func simulate(with settings) *simulation {
 	s := &simulation{settings: with, random: rand.New(rand.NewPCG(with.seed, 6))}
-	ranks := 2 + s.random.IntN(5)
+	ranks := cmp.Or(with.ranks, 2+s.random.IntN(5))
 	s.calls, s.open, s.groups = make([][]*call, ranks), make([][]*part, ranks), make([][]trace.Rank, 3)
 	for rank := range ranks {
 		s.groups[0] = append(s.groups[0], trace.Rank(rank))
@@ -70,7 +72,9 @@ func simulate(with settings) *simulation {
 		case kind < 7:
 			s.message(pair[0], pair[1])
 		case kind < 8:
-			s.collective()
+			if ranks < 10 || s.random.IntN(ranks) == 0 { // or many ranks would do little else
+				s.collective()
+			}
 		default:
 			s.await(pair[0], s.random.IntN(len(s.open[pair[0]])+1))
 		}

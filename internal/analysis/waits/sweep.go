@@ -9,7 +9,8 @@ import (
 )
 
 // sweep takes the entries and returns of all lanes' calls in order of time. So when a lane does what another is waiting for,
-// the other is still in its call, and all that has to be remembered is what is in flight.
+// the other is still in its call, and all that has to be remembered is what is in flight. Many lanes are taken in another order
+// with the same result; see ahead.go.
 //
 // A lane whose return would come before something that it depends on is blocked until that has come, and its clock then
 // jumps. If every lane is blocked, what the earliest needs will never come, and it goes on without.
@@ -20,6 +21,7 @@ type sweep struct {
 	next, stalled  spill.Queue
 	woken          []*lane // by the step in hand
 	timesAllCalls  bool    // even a call with no operation may be waited for
+	ahead          ahead
 	sendsLeft      []uint32
 	channels       channels
 	instances      map[instanceKey]*instance
@@ -48,10 +50,11 @@ type rank struct {
 	sides    map[int32]*side
 }
 
-// pending is what a request stands for. One of these is set.
+// pending is what a request stands for. A message or a collective is set.
 type pending struct {
 	sent, received *message
 	awaiting
+	peer trace.Rank // of a message
 }
 
 // waiter is a lane in one of its calls.
@@ -96,23 +99,27 @@ func entryKey(t trace.Time) int64  { return turns * int64(t) }
 func returnKey(t trace.Time) int64 { return turns*int64(t) + 1 }
 
 func (s *sweep) run(ctx context.Context, done func(share float64)) error {
+	// With locks any call may be waited for, and pooled work falls to all ranks at the time when it was done.
+	s.ahead.allowed = len(s.lanes) >= s.manyLanes && !s.timesAllCalls && !s.replay.pools
 	for _, l := range s.lanes {
-		if s.advance(l) {
-			s.next.Push(entryKey(l.enter), l.index)
+		if s.advance(l); l.isGoing() {
+			s.next.Push(l.turn, l.index)
 		}
 	}
-	for steps := uint16(1); len(s.next) > 0 || s.unstall(); steps++ {
-		if steps == 0 {
+	for steps := 0; len(s.next) > 0 || s.unstall(); {
+		if len(s.ahead.followers) > 0 {
+			steps += s.follow()
+		} else {
+			steps += s.takeTurn()
+		}
+		if steps > 1<<16 && len(s.next) > 0 {
 			if err := s.store.Interrupted(ctx); err != nil {
 				return err
 			}
 			done(float64(s.next[0].Key/turns) / float64(max(s.end, 1)))
+			steps = 0
 		}
-		s.step(s.lanes[s.next[0].Index])
-		for _, l := range s.woken {
-			s.next.Push(returnKey(l.leave), l.index)
-		}
-		if s.woken = s.woken[:0]; s.notes > s.noteLimit {
+		if s.notes > s.noteLimit {
 			s.prune()
 		}
 	}
@@ -120,20 +127,40 @@ func (s *sweep) run(ctx context.Context, done func(share float64)) error {
 	return s.store.Interrupted(ctx)
 }
 
-// step takes the first lane of the queue. A return for which nothing more can come is taken at once.
+// takeTurn moves the first lane of the queue on, and gives the number of steps. One that has run ahead only gets its new place.
+func (s *sweep) takeTurn() (steps int) {
+	l := s.lanes[s.next[0].Index]
+	if l.isGoing() && l.turn <= s.next[0].Key {
+		s.step(l)
+		if steps = 1; s.ahead.allowed && len(s.woken) == 0 {
+			steps += s.lead(l)
+		}
+	}
+	if l.isGoing() {
+		s.next.Delay(l.turn)
+	} else {
+		s.next.Pop()
+	}
+	for _, l := range s.woken {
+		s.next.Push(l.turn, l.index)
+	}
+	s.woken = s.woken[:0]
+	return steps
+}
+
+// step takes a lane's next entry or return. A return for which nothing more can come is taken with its entry.
 func (s *sweep) step(l *lane) {
-	if l.state == entering {
+	if l.passed = 0; l.state == entering {
 		if s.enter(l); l.timed {
-			s.next.Delay(returnKey(l.leave) + int64(l.lateTurn))
+			l.turn = returnKey(l.leave) + int64(l.lateTurn)
 			return
 		}
 	}
 	if s.isHeld(l) {
 		s.block(l)
-	} else if s.leave(l); s.advance(l) {
-		s.next.Delay(entryKey(l.enter))
 	} else {
-		s.next.Pop()
+		s.leave(l)
+		s.advance(l)
 	}
 }
 
@@ -151,7 +178,6 @@ func (s *sweep) isHeld(l *lane) bool {
 
 func (s *sweep) block(l *lane) {
 	l.state = blocked
-	s.next.Pop()
 	for _, a := range l.awaited {
 		if a.holds() {
 			a.blocked = append(a.blocked, l.waiter())
@@ -170,7 +196,7 @@ func (s *sweep) block(l *lane) {
 
 func (s *sweep) wake(l *lane) {
 	if l.state == blocked && !s.isHeld(l) {
-		l.state, s.woken = leaving, append(s.woken, l)
+		l.state, l.turn, s.woken = leaving, returnKey(l.leave), append(s.woken, l)
 	}
 }
 
@@ -181,16 +207,16 @@ func (s *sweep) unstall() bool {
 			for i := range l.awaited {
 				l.awaited[i].loose = true
 			}
-			l.state, l.needs = leaving, 0
-			s.next.Push(returnKey(l.leave), l.index)
+			l.state, l.turn, l.needs = leaving, returnKey(l.leave), 0
+			s.next.Push(l.turn, l.index)
 			return true
 		}
 	}
 	return false
 }
 
-// advance takes a lane's work up to its next call that concerns others, and reports whether there is one.
-func (s *sweep) advance(l *lane) bool {
+// advance takes a lane's work up to its next call that concerns others, or to its end.
+func (s *sweep) advance(l *lane) {
 	notes := l.ledger.notes
 	for script := &l.script; script.more(s.store); {
 		record, slot, d := script.timed()
@@ -206,13 +232,13 @@ func (s *sweep) advance(l *lane) bool {
 		l.enter = l.clock.at(&s.repair, l.recorded.from)
 		l.leave = l.clock.at(&s.repair, l.recorded.until)
 		if script.hasOp() || s.timesAllCalls {
-			l.state, s.notes = entering, s.notes+l.ledger.notes-notes
-			return true
+			l.state, l.turn, s.notes = entering, entryKey(l.enter), s.notes+l.ledger.notes-notes
+			l.mayRunAhead = s.ahead.allowed && s.findPartners(l)
+			return
 		}
 		s.spendInCall(l, l.enter, l.enter)
 	}
 	s.endLane(l)
-	return false
 }
 
 func (s *sweep) enter(l *lane) {
@@ -339,7 +365,7 @@ func (s *sweep) noteEnd(l *lane, at trace.Time) {
 			l.replay.useful += a.total - a.at(l.meetings.start.stamp)
 		}
 	}
-	if s.last.lane == nil || at > s.last.time {
+	if s.last.lane == nil || at > s.last.time || at == s.last.time && l.index < s.last.lane.index {
 		l.signal(&s.last, at)
 	}
 }

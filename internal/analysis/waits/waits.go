@@ -4,8 +4,9 @@
 // The trace is read once, and no pass holds more of it than what is in flight:
 //
 //  1. Each thread is read alone, on all cores, into a compact script of its work and its calls (read.go, script.go).
-//  2. A sweep follows all scripts in order of time (sweep.go). It matches (messages.go, collectives.go, onesided.go), repairs
-//     clocks (clock.go), replays (replay.go), and notes for each wait how the two ranks had spent their time (delays.go).
+//  2. A sweep follows all scripts in order of time (sweep.go), or in an order that gives the same (ahead.go). It matches
+//     (messages.go, collectives.go, onesided.go), repairs clocks (clock.go), replays (replay.go), and notes for each wait how the
+//     two ranks had spent their time (delays.go).
 //  3. Those notes are taken backwards, which gives each cause its cost, and the critical path (costs.go).
 //  4. If there are causes worth it, another sweep replays the run without each (scenarios.go).
 //  5. If the run was sampled, a few ranks are read again, to name the functions that made them late (running.go).
@@ -42,8 +43,11 @@ type Choice struct {
 type tuning struct {
 	memory      int64 // that scripts and the journal may take before they go to a temporary file
 	fewestNotes int   // of the ledgers, before they are pruned
+	manyLanes   int   // from which on lanes run ahead; fewer fit the cache as they are
 	repair      repair
 }
+
+var usualTuning = tuning{memory: 128 << 20, fewestNotes: 1 << 14, manyLanes: 64, repair: usualRepair}
 
 // job is what the passes share.
 type job struct {
@@ -66,7 +70,7 @@ type job struct {
 
 // Compute analyses what is chosen of a traced run.
 func (c Choice) Compute(ctx context.Context, run trace.Run) (*Result, error) {
-	return c.compute(ctx, run, tuning{memory: 128 << 20, fewestNotes: 1 << 14, repair: usualRepair})
+	return c.compute(ctx, run, usualTuning)
 }
 
 func (c Choice) compute(ctx context.Context, run trace.Run, t tuning) (*Result, error) {
