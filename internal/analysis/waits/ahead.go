@@ -13,6 +13,8 @@ import (
 // So after a step in turn, that lane runs ahead. If a partner is behind, the partner is pulled along until it has passed, and so
 // are the partner's. Those that were pulled are in the cache now, so they follow to the same time, and pull others in their turn.
 // The work thus spreads from neighbour to neighbour, and ends where lanes come to calls that have to wait their turn.
+//
+// The order shows in two places: which cause gets the odd nanosecond of a wait, and when newPair forgets meetings past its limit.
 
 // These keep the work for one lane within the cache, and short if it leads nowhere.
 const (

@@ -52,14 +52,6 @@ func estimatesOf(r *Result) times {
 	return all
 }
 
-// ends has the times at which the waits ended, in the order in which they were found.
-type ends struct {
-	diary
-	times []trace.Time
-}
-
-func (e *ends) Wait(w *Wait) { e.times = append(e.times, w.Until) }
-
 // In each round the ranks of a ring work for random times, and then each waits for the later of its neighbours.
 func TestARingOfManyRanksIsTakenOutOfTurn(t *testing.T) {
 	const ranks, rounds, period = 100, 100, 1000
@@ -75,12 +67,9 @@ func TestARingOfManyRanksIsTakenOutOfTurn(t *testing.T) {
 	}
 	expect(t, "waits", waitsOf(analyse(t, p, Choice{})), want)
 
-	var found ends
-	if _, err := (Choice{Watcher: &found}).Compute(t.Context(), p.Open()); err != nil {
-		t.Fatal(err)
-	}
-	if slices.IsSortedFunc(found.times, func(a, b trace.Time) int { return int(a/period - b/period) }) {
-		t.Errorf("all %d waits were found round by round", len(found.times))
+	found := watch(t, p.Open(), usualTuning).waits
+	if slices.IsSortedFunc(found, func(a, b Wait) int { return int(a.Until/period - b.Until/period) }) {
+		t.Errorf("all %d waits were found round by round", len(found))
 	}
 }
 

@@ -82,7 +82,7 @@ func (s *sweep) commit(l *lane, w *wait) {
 		}
 	}
 	var now mark
-	if l.mark(&now); d > 0 {
+	if l.mark(&now, l.asRecorded(w.time)); d > 0 {
 		l.lastWait = now.stamp
 	}
 	s.meet(l, w, &now)
@@ -105,7 +105,7 @@ func (j *delays) explain(l *lane, w *wait, met *meeting, d time.Duration) (blame
 	if !j.ignored {
 		j.put(&w.signal, uint64(l.index+1), d, waited, met.late.waits)
 		if j.endEntry(journalBlock); j.watcher != nil {
-			j.tell(l, w, met.time, d, waited)
+			j.tell(l, w, met.late.recorded, d, waited)
 		}
 		return blamed
 	}
@@ -167,7 +167,7 @@ func (j *delays) put(s *signal, waiter uint64, wait, waited time.Duration, first
 	}
 	var came trace.Time
 	if j.watcher != nil {
-		came = s.lane.asRecorded(s.time)
+		came = s.recorded
 	}
 	for _, word := range &[headWords]uint64{waiter, uint64(wait), uint64(s.lane.index), uint64(s.slot + 1), uint64(waited), uint64(firstWait),
 		uint64(s.waits), uint64(came), uint64(len(j.items))} {

@@ -83,14 +83,23 @@ func (m *moment) include(other *moment) {
 
 // mark is how far a lane had come.
 type mark struct {
-	stamp  int64
-	waits  int64
-	waited time.Duration
-	blamed [scenarios]float64
+	stamp    int64
+	recorded trace.Time // when, by its own clock; 0 at its start
+	waits    int64
+	waited   time.Duration
+	blamed   [scenarios]float64
 }
 
-func (l *lane) mark(m *mark) {
-	m.stamp, m.waits, m.waited, m.blamed = l.ledger.mark(), l.waits, l.waited, l.blamed
+func (l *lane) mark(m *mark, recorded trace.Time) {
+	m.stamp, m.recorded, m.waits, m.waited, m.blamed = l.ledger.mark(), recorded, l.waits, l.waited, l.blamed
+}
+
+// asRecorded undoes the repair of a time in the lane's call, or of its end.
+func (l *lane) asRecorded(t trace.Time) trace.Time {
+	if t < l.leave || t == l.enter {
+		return min(l.recorded.from+t-l.enter, l.recorded.until)
+	}
+	return l.clock.last
 }
 
 // signal is a lane doing what others may be waiting for.
@@ -104,7 +113,7 @@ type signal struct {
 
 func (l *lane) signal(s *signal, at trace.Time) {
 	s.lane, s.time, s.slot, s.lastWait = l, at, l.slot, l.lastWait
-	l.mark(&s.mark)
+	l.mark(&s.mark, l.asRecorded(at))
 }
 
 // wait is the time from a call's entry to a signal.

@@ -43,10 +43,7 @@ func (p *pair) marksOf(a *lane) (own, other *mark) {
 }
 
 // meeting has the marks of a waiting lane and of the late one.
-type meeting struct {
-	time      trace.Time
-	own, late *mark
-}
+type meeting struct{ own, late *mark }
 
 // lastMeeting gives the latest before a signal.
 func (s *sweep) lastMeeting(l *lane, late *signal) meeting {
@@ -71,7 +68,7 @@ func (s *sweep) lastMeeting(l *lane, late *signal) meeting {
 	if other.stamp > late.stamp { // as when a call waits for a rank that is still starting MPI
 		other = &late.mark
 	}
-	return meeting{latest, own, other}
+	return meeting{own, other}
 }
 
 // meet takes a wait that has ended, and the waiting lane's mark at its end.

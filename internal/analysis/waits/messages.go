@@ -6,8 +6,8 @@ import (
 	"github.com/rankscope/rankscope/internal/trace"
 )
 
-// Messages are paired by the rules of package match, whose counts this has to give. But a sweep meets them in order of time,
-// so a queue for each channel does, and nothing has to be sorted.
+// Messages are paired by the rules of package match, whose counts this has to give. But a sweep meets those of two ranks in
+// order of time, so a queue for each channel does, and nothing has to be sorted.
 
 // message is a send, a receive, or both once they are matched.
 type message struct {

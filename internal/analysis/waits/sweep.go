@@ -337,7 +337,7 @@ func (s *sweep) spendInCall(l *lane, waited, ready trace.Time) {
 		// Ranks are launched at different times, which is no delay of theirs. So they are compared from when the first is ready.
 		started := min(max(s.job.initialised, waited), l.leave)
 		l.ledger.add(l.slot, s.between(waited, started))
-		l.mark(&l.meetings.start)
+		l.mark(&l.meetings.start, 0)
 		waited, l.replay.working = started, l.leave
 	}
 	if d := s.between(waited, l.leave); d > 0 {

@@ -36,15 +36,13 @@ type Wait struct {
 
 func (l *lane) name() Thread { return Thread{l.rank.rank, l.number} }
 
-// asRecorded undoes the repair of a recent time.
-func (l *lane) asRecorded(t trace.Time) trace.Time { return max(t-trace.Time(l.clock.shift), 0) }
-
 func (j *delays) tell(l *lane, w *wait, met trace.Time, d, inherited time.Duration) {
 	j.told = Wait{Thread: l.name(), From: l.recorded.from, Until: min(l.recorded.from+trace.Time(d), l.recorded.until), Pattern: w.pattern,
-		Late: w.lane.name(), Met: w.lane.asRecorded(met), Came: w.lane.asRecorded(w.time), Inherited: inherited}
+		Late: w.lane.name(), Met: met, Came: w.recorded, Inherited: inherited}
+	slot := int32(noSlot) // of the cause; it settles a tie, as the order of the items depends on how far the late lane has gone since
 	for _, item := range j.items {
-		if j.told.Delays += item.delay; item.delay > j.told.Delay {
-			j.told.Cause, j.told.Delay = w.lane.activities[item.slot], item.delay
+		if j.told.Delays += item.delay; item.delay > j.told.Delay || item.delay == j.told.Delay && item.slot < slot {
+			j.told.Cause, j.told.Delay, slot = w.lane.activities[item.slot], item.delay, item.slot
 		}
 	}
 	j.watcher.Wait(&j.told)

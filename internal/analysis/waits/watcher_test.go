@@ -1,7 +1,10 @@
 package waits
 
 import (
+	"cmp"
 	"fmt"
+	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -31,4 +34,72 @@ func TestAWatcherIsToldOfEachWaitAndOfThePath(t *testing.T) {
 	if _, err := (Choice{Watcher: &told}).Compute(t.Context(), p.Open()); err != nil || !slices.Equal(told, want) {
 		t.Errorf("%q, %v", told, err)
 	}
+}
+
+// watched keeps all that it is told.
+type watched struct {
+	waits []Wait
+	path  diary
+}
+
+func (w *watched) Restart()        { *w = watched{} }
+func (w *watched) Wait(wait *Wait) { w.waits = append(w.waits, *wait) }
+
+func (w *watched) OnPath(thread Thread, from, until trace.Time) { w.path.OnPath(thread, from, until) }
+
+func watch(t *testing.T, run trace.Run, with tuning) *watched {
+	t.Helper()
+	w := new(watched)
+	if _, err := (Choice{Watcher: w}).compute(t.Context(), run, with); err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+// However clocks are repaired, a rank comes as it enters a call, and meets another within one.
+func TestAWatcherIsToldTimesAsRecorded(t *testing.T) {
+	forSeeds(t, 20, func(t *testing.T, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 7))
+		s := simulate(settings{seed: seed, steps: 200, ranks: 8})
+		run := altered(s.program(), func(rank trace.Rank, events []trace.Event) []trace.Event {
+			shift := random.Int64N(3e8)
+			for _, c := range s.calls[rank] {
+				c.enter, c.leave = c.enter+shift, c.leave+shift
+			}
+			for i := range events {
+				events[i].Time += trace.Time(shift)
+			}
+			return events
+		}).Open()
+		found := watch(t, run, usualTuning).waits
+		for _, w := range found {
+			calls, met := s.calls[w.Late.Rank], int64(w.Met)
+			cameAtACall := slices.ContainsFunc(calls, func(c *call) bool { return c.enter == int64(w.Came) })
+			metInACall := met == 0 || slices.ContainsFunc(calls, func(c *call) bool { return len(c.ops) > 0 && c.enter <= met && met <= c.leave })
+			if !cameAtACall || !metInACall || w.Met > w.Came {
+				t.Errorf("%+v", w)
+			}
+		}
+		equal(t, "there are waits", len(found) > 0, true)
+	})
+}
+
+func TestAWatcherIsToldTheSameInEitherOrder(t *testing.T) {
+	forSeeds(t, 20, func(t *testing.T, seed uint64) {
+		run := simulate(settings{seed: seed, steps: 400, ranks: 12, coarse: true}).program().Open()
+		ahead := usualTuning
+		ahead.manyLanes = 0
+		both := []*watched{watch(t, run, usualTuning), watch(t, run, ahead)}
+		for _, w := range both {
+			slices.SortStableFunc(w.waits, func(a, b Wait) int { return cmp.Compare(a.Rank, b.Rank) })
+			for i := range w.waits {
+				if cause := &w.waits[i].Cause; *cause != nil {
+					*cause = &Activity{Name: (*cause).Name} // its number depends on which rank was read first
+				}
+			}
+		}
+		if !reflect.DeepEqual(both[0], both[1]) {
+			t.Errorf("in turn:\n%+v\nahead:\n%+v", both[0], both[1])
+		}
+	})
 }
