@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/rankscope/rankscope/internal/portable"
 )
 
 // status is all that a task tells the others.
@@ -36,13 +38,10 @@ func deathPath(attempt string, task int) string { return statusPath(attempt, tas
 
 func writeJSON(path string, value any) error {
 	data, err := json.Marshal(value)
-	if err == nil {
-		err = os.WriteFile(path+".new", data, 0o666)
-	}
 	if err != nil {
 		return err
 	}
-	return os.Rename(path+".new", path)
+	return portable.ReplaceFile(path, data, 0o666)
 }
 
 func readJSON(path string, value any) error {
