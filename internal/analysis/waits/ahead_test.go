@@ -54,7 +54,7 @@ func estimatesOf(r *Result) times {
 
 // In each round the ranks of a ring work for random times, and then each waits for the later of its neighbours.
 func TestARingOfManyRanksIsTakenOutOfTurn(t *testing.T) {
-	const ranks, rounds, period = 100, 100, 1000
+	const ranks, rounds, period = 600, 30, 1000
 	p, want, random := newProgram(ranks), times{}, rand.New(rand.NewPCG(1, 5))
 	for start := int64(0); start < rounds*period; start += period {
 		work := random.Perm(ranks)
@@ -75,7 +75,7 @@ func TestARingOfManyRanksIsTakenOutOfTurn(t *testing.T) {
 
 func TestManyRanksEqualTheReference(t *testing.T) {
 	forSeeds(t, 10, func(t *testing.T, seed uint64) {
-		s := simulate(settings{seed: seed, ranks: usualTuning.manyLanes, steps: 3000, plain: true})
+		s := simulate(settings{seed: seed, ranks: 64, steps: 3000, plain: true})
 		r, reference := analyse(t, s.program(), Choice{}), referenceOf(s)
 		expect(t, "waits", withoutSources(waitsOf(r)), reference.patterns())
 		expect(t, "path", pathOf(r), reference.path())

@@ -47,7 +47,7 @@ type tuning struct {
 	repair      repair
 }
 
-var usualTuning = tuning{memory: 128 << 20, fewestNotes: 1 << 14, manyLanes: 64, repair: usualRepair}
+var usualTuning = tuning{memory: 128 << 20, fewestNotes: 1 << 14, manyLanes: 512, repair: usualRepair}
 
 // job is what the passes share.
 type job struct {
