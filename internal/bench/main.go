@@ -26,7 +26,7 @@ func main() {
 	log.SetFlags(0)
 	pairs := flag.Int("pairs", 101, "how many pairs of runs to make of each application")
 	only := flag.String("only", "calls,timers,tracing,reading,otf2,dumpi,rma,waits,gains,view,samples,applications,sampling,memory,start,ranks",
-		"the parts to run; billion takes hours, and has to be asked for")
+		"the parts to run; billion takes an hour, and has to be asked for")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: bench [flags] RANKSCOPE")

@@ -173,7 +173,7 @@ func timelineOf(run trace.Run, p *profile.Profile) *overview.Grid {
 
 // rootCauses adds the analysis of waits to the profile of a trace, unless that would keep the user waiting.
 func rootCauses(stderr io.Writer, run trace.Run, p *profile.Profile, o reportOptions) []findings.Finding {
-	const manyRanks = 256 // past which they outgrow the processor's cache, and a call costs several times as much
+	const manyRanks = 256 // past which they outgrow the processor's cache, and a call may cost several times as much
 	var calls, mostCalls int64 = 0, 20_000_000
 	if o.inJob || p.EventsOnly || len(p.Recorded) > manyRanks { // the report would take several times as long
 		mostCalls = 1_000_000
