@@ -16,26 +16,30 @@ func (f *rankFile) readLive(source io.ReaderAt, regionSize int64, withTails bool
 	}
 	scan := scanner{file: f, source: source, offset: regionSize}
 	scan.run()
-	var tails []tail
-	for i := 0; withTails && i < len(scan.tails); i++ {
-		if t, err := readTail(source, scan.tails[i]); err != nil {
-			scan.fault(scan.tails[i], err)
-		} else if t != nil {
-			tails = append(tails, *t)
+	// If a run of polls ends meanwhile, nothing that was read tells its length, though it may have begun long before. So all is read
+	// again. That thread's later runs began during the reading, and may be left out.
+	for ended := map[uint32]bool{}; ; {
+		var tails []tail
+		if withTails {
+			tails = scan.readTails()
 		}
+		scan.run() // for the blocks that those tails follow
+		stretches, known := f.stretches, len(ended)
+		if err := f.readRegion(source); err != nil {
+			return err
+		}
+		for i := range tails {
+			if tails[i].dropEndedFolds(source) {
+				ended[tails[i].Thread] = true
+			}
+		}
+		if scan.run(); len(ended) == known {
+			f.stretches = stretches
+			f.addTails(tails)
+			return nil
+		}
+		f.records = nil
 	}
-	scan.run() // for the blocks that those tails follow
-	stretches := f.stretches
-	if err := f.readRegion(source); err != nil {
-		return err
-	}
-	for i := range tails {
-		tails[i].dropEndedFolds(source)
-	}
-	scan.run()
-	f.stretches = stretches
-	f.addTails(tails)
-	return nil
 }
 
 func (f *rankFile) readHeader(source io.ReaderAt) error {
@@ -87,6 +91,17 @@ func (s *scanner) run() {
 			s.fault(damaged, err)
 		}
 	}
+}
+
+func (s *scanner) readTails() (tails []tail) {
+	for _, offset := range s.tails {
+		if t, err := readTail(s.source, offset); err != nil {
+			s.fault(offset, err)
+		} else if t != nil {
+			tails = append(tails, *t)
+		}
+	}
+	return tails
 }
 
 // endsEarly notes if the file is shorter than its header says.

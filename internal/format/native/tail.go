@@ -41,11 +41,16 @@ func readTail(source io.ReaderAt, offset int64) (*tail, error) {
 }
 
 // dropEndedFolds follows the reading of the counters, which give the length of a run of polls only while it is open.
-func (t *tail) dropEndedFolds(source io.ReaderAt) {
+// It reports whether there were any to drop.
+func (t *tail) dropEndedFolds(source io.ReaderAt) bool {
+	if len(t.folds) == 0 {
+		return false
+	}
 	start, err := readAt(source, t.offset, stretchHeadSize, "")
 	if now := decodeStretchHead(start); err != nil || now.Sequence != t.Sequence || now.codeBytes() != t.codeBytes() {
 		t.folds = nil
 	}
+	return t.folds == nil
 }
 
 // addTails puts each tail after its thread's blocks.
