@@ -145,14 +145,7 @@ func TestSkewedClocksAreRepairedAndCounted(t *testing.T) {
 	forSeeds(t, 25, func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		s := simulate(settings{seed: seed, steps: 200})
-		shifts := make([]int64, len(s.calls))
-		run := altered(s.program(), func(rank trace.Rank, events []trace.Event) []trace.Event {
-			shifts[rank] = random.Int64N(1e9)
-			for i := range events {
-				events[i].Time += trace.Time(shifts[rank])
-			}
-			return events
-		}).Open()
+		run, shifts := s.skewed(random, 1e9)
 		var backwards int64
 		for _, c := range slices.Concat(s.calls...) {
 			for _, p := range c.ends {

@@ -270,3 +270,15 @@ func altered(p *program, change func(rank trace.Rank, events []trace.Event) []tr
 	}
 	return other
 }
+
+// skewed gives the run with each rank's clock ahead by a random time, and those times.
+func (s *simulation) skewed(random *rand.Rand, limit int64) (trace.Run, []int64) {
+	shifts := make([]int64, len(s.calls))
+	return altered(s.program(), func(rank trace.Rank, events []trace.Event) []trace.Event {
+		shifts[rank] = random.Int64N(limit)
+		for i := range events {
+			events[i].Time += trace.Time(shifts[rank])
+		}
+		return events
+	}).Open(), shifts
+}

@@ -61,21 +61,13 @@ func TestAWatcherIsToldTimesAsRecorded(t *testing.T) {
 	forSeeds(t, 20, func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 7))
 		s := simulate(settings{seed: seed, steps: 200, ranks: 8})
-		run := altered(s.program(), func(rank trace.Rank, events []trace.Event) []trace.Event {
-			shift := random.Int64N(3e8)
-			for _, c := range s.calls[rank] {
-				c.enter, c.leave = c.enter+shift, c.leave+shift
-			}
-			for i := range events {
-				events[i].Time += trace.Time(shift)
-			}
-			return events
-		}).Open()
+		run, shifts := s.skewed(random, 3e8)
 		found := watch(t, run, usualTuning).waits
 		for _, w := range found {
-			calls, met := s.calls[w.Late.Rank], int64(w.Met)
-			cameAtACall := slices.ContainsFunc(calls, func(c *call) bool { return c.enter == int64(w.Came) })
-			metInACall := met == 0 || slices.ContainsFunc(calls, func(c *call) bool { return len(c.ops) > 0 && c.enter <= met && met <= c.leave })
+			calls, shift := s.calls[w.Late.Rank], shifts[w.Late.Rank]
+			came, met := int64(w.Came)-shift, int64(w.Met)-shift
+			cameAtACall := slices.ContainsFunc(calls, func(c *call) bool { return c.enter == came })
+			metInACall := w.Met == 0 || slices.ContainsFunc(calls, func(c *call) bool { return len(c.ops) > 0 && c.enter <= met && met <= c.leave })
 			if !cameAtACall || !metInACall || w.Met > w.Came {
 				t.Errorf("%+v", w)
 			}

@@ -2,7 +2,6 @@ package native
 
 import (
 	"context"
-	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -117,13 +116,7 @@ func FuzzEvents(f *testing.F) {
 func FuzzTail(f *testing.F) {
 	f.Add(encode(stretchHead{First: 1000, Fill: 2 | 2<<24 | 1<<48}), encode(fold{5, 2000, 3, 100}), []byte{codeCall, 2}, []byte{5, 5})
 	f.Fuzz(func(t *testing.T, head, folds, codes, times []byte) {
-		tail := make([]byte, tailSize)
-		copy(tail, head)
-		copy(tail[stretchHeadSize:], folds)
-		copy(tail[tailSize-tailBytes:], codes)
-		copy(tail[tailSize-min(tailSize, len(times)):], times)
-		start := encode([]uint32{blockTail, tailSize})
-		dir := builtRun(t, withBlocks(waitingFile(0).live(), encode(crc32.Checksum(start, castagnoli)), start, tail))
+		dir := builtRun(t, withBlocks(waitingFile(0).live(), tailBlock(head, folds, codes, times)))
 		showAll(dir)
 		_, _ = sealFile(rankPath(dir, 0))
 		showAll(dir)

@@ -20,16 +20,22 @@ func (c *changingFile) ReadAt(data []byte, offset int64) (int, error) {
 	return bytes.NewReader(c.after).ReadAt(data, offset)
 }
 
+// tailBlock takes parts of any length.
+func tailBlock(head, folds, codes, times []byte) []byte {
+	tail := make([]byte, tailSize)
+	copy(tail, head)
+	copy(tail[stretchHeadSize:], folds)
+	copy(tail[tailSize-tailBytes:], codes)
+	copy(tail[tailSize-min(tailSize, len(times)):], times)
+	start := encode([]uint32{blockTail, tailSize})
+	return slices.Concat(encode(crc32.Checksum(start, castagnoli)), start, tail)
+}
+
 // pollingFile has made so many calls of MPI_Test, which is its record 1.
 func pollingFile(polls int64, folds []fold, codes, times []byte) []byte {
-	tail := make([]byte, tailSize)
-	copy(tail, encode(stretchHead{First: 1200, Fill: uint64(len(codes) | len(times)<<24 | len(folds)<<48)}))
-	copy(tail[stretchHeadSize:], encode(folds))
-	copy(tail[tailSize-tailBytes:], codes)
-	copy(tail[tailSize-len(times):], times)
-	start := encode([]uint32{blockTail, tailSize})
+	head := stretchHead{First: 1200, Fill: uint64(len(codes) | len(times)<<24 | len(folds)<<48)}
 	f := builtFile(0, flagTraced, counter(kindThread, idTest, 0, 1290, 1300), counter(kindCall, idTest, 0, polls, polls))
-	return withBlocks(f.live(), encode(crc32.Checksum(start, castagnoli)), start, tail)
+	return withBlocks(f.live(), tailBlock(encode(head), encode(folds), codes, times))
 }
 
 func TestARunOfPollsThatEndsDuringAReadingIsNotLost(t *testing.T) {
